@@ -1,0 +1,1 @@
+"""Machine fault diagnosis at the edge."""

@@ -1,0 +1,1 @@
+"""The workstation side of qdvmd: from recordings to a bundle."""

@@ -1,0 +1,41 @@
+"""Delimited text, as instruments, spreadsheets and people save it.
+
+The first lines settle the dialect and the layout; the rest is then parsed in blocks.
+"""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TextIO
+
+from qdvmd.recordings.columns import Column
+from qdvmd.recordings.delimited.body import read_body
+from qdvmd.recordings.delimited.dialect import find_dialect
+from qdvmd.recordings.delimited.layout import find_layout
+from qdvmd.recordings.problems import ContentError
+
+_BLOCK_CHARACTERS = 1 << 18
+_HEAD_LINES = 400
+
+
+def open_text(path: Path) -> TextIO:
+    """Numbers are ASCII, so a unit in a legacy code page need not stop them being read."""
+    return path.open(encoding="utf-8-sig", errors="replace")
+
+
+def blocks_of_lines(file: TextIO) -> Iterator[list[str]]:
+    while lines := file.readlines(_BLOCK_CHARACTERS):
+        yield lines
+
+
+def read_delimited(path: Path) -> tuple[list[Column], list[str]]:
+    """The columns, and the lines above the first row of data."""
+    with open_text(path) as file:
+        blocks = blocks_of_lines(file)
+        first_block = next(blocks, [])
+        head = first_block[:_HEAD_LINES]
+        if any("\0" in line for line in head):
+            raise ContentError("is binary or UTF-16, not UTF-8 text; save it as UTF-8")
+        layout = find_layout(head, find_dialect(head))
+        columns = read_body(chain([first_block[layout.lines_above :]], blocks), layout)
+    return columns, head[: layout.lines_above]

@@ -1,0 +1,121 @@
+"""Parses the rows of data, a block at a time."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.dtypes import StringDType
+from numpy.typing import NDArray
+
+from qdvmd.recordings.columns import Column, distinct
+from qdvmd.recordings.delimited.dialect import is_missing, is_remark
+from qdvmd.recordings.delimited.layout import Layout
+from qdvmd.recordings.problems import ContentError
+
+# Swapped, not replaced, so that a point among decimal commas is refused and text can be restored.
+_SWAP_MARKS = str.maketrans(",.", ".,")
+
+
+def read_body(blocks: Iterable[list[str]], layout: Layout) -> list[Column]:
+    """Columns with no name are numbered from 1, or dropped if they are empty too."""
+    pieces: list[list[NDArray[Any]]] = [[] for _ in layout.fields]
+    first_line = layout.lines_above + 1
+    for lines in blocks:
+        try:
+            parsed = _parse_regular_block(lines, layout)
+        except ValueError:
+            parsed = _parse_irregular_block(lines, layout, first_line)
+        for column_pieces, piece in zip(pieces, parsed, strict=True):
+            column_pieces.append(piece)
+        first_line += len(lines)
+
+    names = distinct([field.name or str(number) for number, field in enumerate(layout.fields, start=1)])
+    columns = []
+    for name, field, column_pieces in zip(names, layout.fields, pieces, strict=True):
+        values = np.concatenate(column_pieces)
+        column_pieces.clear()
+        if field.name or not (np.isnan(values) if field.is_numeric else values == "").all():
+            columns.append(Column(name, values, field.unit))
+    if not columns or len(columns[0].values) == 0:
+        raise ContentError("holds no rows of data")
+    return columns
+
+
+def _parse_regular_block(lines: list[str], layout: Layout) -> list[NDArray[Any]]:
+    """NumPy's C parser, for rows of one width whose columns of numbers are either full or empty."""
+    dialect = layout.dialect
+    first_row = next(dialect.rows(lines), None)
+    width = len(first_row.cells) if first_row else 0
+    if first_row is None or not layout.required_cells <= width <= len(layout.fields):
+        raise ValueError("not a full row of measurements")
+    separator = dialect.separator
+    if dialect.decimal_comma:
+        lines = "".join(lines).translate(_SWAP_MARKS).split("\n")
+        separator = separator and separator.translate(_SWAP_MARKS)
+    holds_numbers = [
+        field.is_numeric and cell != "" for field, cell in zip(layout.fields, first_row.cells, strict=False)
+    ]
+    row_type = np.dtype([("", np.float64 if numeric else object) for numeric in holds_numbers])
+    rows = np.loadtxt(lines, dtype=row_type, delimiter=separator, quotechar='"', comments=None, ndmin=1)
+
+    parsed = []
+    for position, field in enumerate(layout.fields):
+        values = rows[f"f{position}"] if position < width else np.full(len(rows), "", dtype=object)
+        if values.dtype != object:
+            parsed.append(values.copy())
+        elif not field.is_numeric:
+            parsed.append(_text(values, dialect.decimal_comma))
+        elif (values == "").all():
+            parsed.append(np.full(len(rows), np.nan))
+        else:
+            raise ValueError("a column is only partly empty")
+    return parsed
+
+
+def _text(cells: NDArray[Any], marks_are_swapped: bool) -> NDArray[Any]:
+    text = np.strings.strip(cells.astype(StringDType()))
+    if (np.strings.find(text, '"') >= 0).any():
+        raise ValueError("quotes after a space")
+    return (
+        np.array([cell.translate(_SWAP_MARKS) for cell in text], StringDType()) if marks_are_swapped else text
+    )
+
+
+def _parse_irregular_block(lines: list[str], layout: Layout, first_line: int) -> list[NDArray[Any]]:
+    """Slower, but takes gaps, remarks and ragged rows, and can say which line is at fault."""
+    width = len(layout.fields)
+    line_numbers, rows = [], []
+    for index, cells in layout.dialect.rows(lines):
+        if is_remark(lines[index]) or cells == ["\x1a"]:  # DOS tools end a file with Ctrl-Z.
+            continue
+        if len(cells) < layout.required_cells or any(cells[width:]):
+            raise ContentError(
+                f"line {first_line + index} has {len(cells)} cells where the others have {width}: "
+                f"{lines[index].strip()[:60]!r}; mend or remove it"
+            )
+        line_numbers.append(first_line + index)
+        rows.append(cells + [""] * (width - len(cells)))
+
+    parsed: list[NDArray[Any]] = []
+    for position, field in enumerate(layout.fields):
+        cells = [row[position] for row in rows]
+        if field.is_numeric:
+            numbered = zip(cells, line_numbers, strict=True)
+            parsed.append(
+                np.array([_number(cell, line, layout.dialect.decimal_comma) for cell, line in numbered])
+            )
+        else:
+            parsed.append(np.array(cells, dtype=StringDType()))
+    return parsed
+
+
+def _number(cell: str, line_number: int, decimal_comma: bool) -> float:
+    try:
+        return float((cell.translate(_SWAP_MARKS) if decimal_comma else cell).replace("\u2212", "-"))
+    except ValueError:
+        if is_missing(cell):
+            return np.nan
+        raise ContentError(
+            f"line {line_number}: {cell[:60]!r} is not a number; write it with a decimal "
+            f"{'comma' if decimal_comma else 'point'} and no thousands separator or unit, or remove the line"
+        ) from None

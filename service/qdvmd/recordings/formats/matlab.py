@@ -1,0 +1,61 @@
+"""MATLAB's .mat: versions 4 to 7 through SciPy, and 7.3, which is HDF5, through h5py."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.io.matlab import loadmat, matfile_version
+
+from qdvmd.recordings.channels import Channel
+from qdvmd.recordings.formats.variables import channels_of_variables
+
+_HDF5_MAJOR_VERSION = 2
+_NUMERIC_CLASSES = (b"double", b"single", b"int", b"uint")
+
+
+def read(path: Path) -> list[Channel]:
+    with path.open("rb") as file:
+        if matfile_version(file)[0] == _HDF5_MAJOR_VERSION:
+            return channels_of_variables(_read_hdf5(path))
+        # SciPy only warns of a variable that it cannot read, and then another might be taken for the signal.
+        with warnings.catch_warnings(action="error"):
+            contents = loadmat(file, simplify_cells=True)
+    variables = {name: value for name, value in contents.items() if not name.startswith("__")}
+    return channels_of_variables(dict(_leaves("", variables)))
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, NDArray[Any]]]:
+    if hasattr(value, "_fieldnames"):  # SciPy leaves the structs in a cell matrix unsimplified.
+        value = {field: getattr(value, field) for field in value._fieldnames}
+    if isinstance(value, Mapping):
+        for field, inner in value.items():
+            yield from _leaves(f"{name}.{field}" if name else field, inner)
+    elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
+        for number, inner in enumerate(value if isinstance(value, list) else value.ravel("F"), start=1):
+            yield from _leaves(f"{name}({number})", inner)
+    else:
+        yield name, np.asarray(value)
+
+
+def _read_hdf5(path: Path) -> dict[str, NDArray[Any]]:
+    import h5py  # type: ignore[import-untyped]
+
+    variables = {}
+
+    def collect(name: str, node: Any) -> None:
+        # Text is stored as integers too, and an empty array as its shape; "#refs#" holds cells' contents.
+        is_numeric = bytes(node.attrs.get("MATLAB_class", b"")).startswith(_NUMERIC_CLASSES)
+        if (
+            isinstance(node, h5py.Dataset)
+            and is_numeric
+            and "MATLAB_empty" not in node.attrs
+            and name[0] != "#"
+        ):
+            variables[name.replace("/", ".")] = np.asarray(node).T
+
+    with h5py.File(path, "r") as file:
+        file.visititems(collect)
+    return variables

@@ -1,0 +1,68 @@
+"""Finds the signals and their rate among named arrays, as NumPy and MATLAB files hold them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qdvmd.recordings.channels import Channel, channels_among
+from qdvmd.recordings.columns import Column, own_name
+from qdvmd.recordings.problems import ContentError, listing
+from qdvmd.recordings.rates import StatedRate, is_rate_name, rate_from_step
+
+_STEP_NAMES = {"dt", "delta_t", "time_step", "sample_period", "sample_interval"}
+
+
+def channels_of_variables(variables: Mapping[str, NDArray[Any]]) -> list[Channel]:
+    """A name is a path through structs, such as "bearing.gs"; it is "" for a file's only array."""
+    real = {name: array.squeeze() for name, array in variables.items() if array.dtype.kind in "iuf"}
+    scalars = {name: float(array) for name, array in real.items() if array.ndim == 0}
+    rates = {name: rate for name, value in scalars.items() if (rate := _as_rate(own_name(name), value))}
+
+    side_by_side: dict[tuple[str, int], list[Column]] = defaultdict(list)
+    for name, array in real.items():
+        for column in _columns(name, array):
+            side_by_side[_parent(name), len(column.values)].append(column)
+    if not side_by_side:
+        held = [
+            f"{name or 'an array'} ({array.dtype}, shape {array.shape})" for name, array in variables.items()
+        ]
+        raise ContentError(
+            f"holds no vector or matrix of real numbers, only {listing(held) or 'other objects'}"
+        )
+    return [
+        channel
+        for (parent, _), columns in side_by_side.items()
+        for channel in channels_among(columns, _nearest_rates(parent, rates))
+    ]
+
+
+def _columns(name: str, array: NDArray[Any]) -> Iterator[Column]:
+    if array.size and array.ndim == 1:
+        yield Column(name or "1", array)
+    elif array.size and array.ndim == 2:
+        # Time runs along the longer side.
+        for number, values in enumerate(array.T if len(array) >= array.shape[1] else array, start=1):
+            yield Column(f"{name}.{number}" if name else str(number), values)
+
+
+def _as_rate(name: str, value: float) -> StatedRate | None:
+    if not 0 < value < np.inf:
+        return None
+    if name.lower() in _STEP_NAMES:
+        return rate_from_step(value)
+    return StatedRate(value) if is_rate_name(name) else None
+
+
+def _parent(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+def _nearest_rates(struct: str, rates: dict[str, StatedRate]) -> list[StatedRate]:
+    """Those in the signal's own struct, or else in the closest one around it that has any."""
+    if not struct:
+        return [rate for name, rate in rates.items() if not _parent(name)] or list(rates.values())
+    inside = [rate for name, rate in rates.items() if name.startswith(f"{struct}.")]
+    return inside or _nearest_rates(_parent(struct), rates)

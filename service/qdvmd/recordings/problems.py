@@ -1,0 +1,34 @@
+"""The one place where whatever goes wrong in a reader becomes a `RecordingError`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from qdvmd.errors import RecordingError
+
+MAX_LISTED = 30
+
+
+class ContentError(Exception):
+    """What is wrong with a file, said by code that need not know its path."""
+
+
+@contextmanager
+def reported_for(path: Path) -> Iterator[None]:
+    try:
+        if path.stat().st_size == 0:
+            raise ContentError("the file is empty")
+        yield
+    except ContentError as error:
+        raise RecordingError(path, str(error)) from error
+    except Exception as error:  # On damaged bytes the format libraries raise anything, bare Exception too.
+        if isinstance(error, OSError) and error.filename:
+            raise RecordingError(
+                path, f"cannot open {Path(error.filename).name}: {error.strerror}"
+            ) from error
+        raise RecordingError(path, f"damaged, cut short or not a {path.suffix} file ({error})") from error
+
+
+def listing(items: Sequence[str]) -> str:
+    rest = f" and {len(items) - MAX_LISTED} more" if len(items) > MAX_LISTED else ""
+    return ", ".join(items[:MAX_LISTED]) + rest

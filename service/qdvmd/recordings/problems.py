@@ -21,6 +21,10 @@ def reported_for(path: Path) -> Iterator[None]:
         yield
     except ContentError as error:
         raise RecordingError(path, str(error)) from error
+    except ImportError as error:
+        raise RecordingError(
+            path, f"reading this format needs a package that is missing ({error})"
+        ) from error
     except Exception as error:  # On damaged bytes the format libraries raise anything, bare Exception too.
         if isinstance(error, OSError) and error.filename:
             raise RecordingError(

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from qdvmd.recordings.columns import words
 from qdvmd.recordings.problems import ContentError, listing
 
+# What LabVIEW stores for a waveform whose step was never set.
+UNSET_LABVIEW_STEP_S = 1.0
+
 # A plain "rate" is not among them: in the MFPT files it is the shaft's.
 _RATE_NAMES = {"fs", "sr", "srate", "sfreq"} | {
     prefix + suffix for prefix in ("sample", "sampling") for suffix in ("rate", "freq", "frequency")

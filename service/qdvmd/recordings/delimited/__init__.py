@@ -14,7 +14,7 @@ from qdvmd.recordings.delimited.dialect import find_dialect
 from qdvmd.recordings.delimited.layout import find_layout
 from qdvmd.recordings.problems import ContentError
 
-_BLOCK_CHARACTERS = 1 << 18
+BLOCK_CHARACTERS = 1 << 18
 _HEAD_LINES = 400
 
 
@@ -23,15 +23,15 @@ def open_text(path: Path) -> TextIO:
     return path.open(encoding="utf-8-sig", errors="replace")
 
 
-def blocks_of_lines(file: TextIO) -> Iterator[list[str]]:
-    while lines := file.readlines(_BLOCK_CHARACTERS):
+def _blocks_of_lines(file: TextIO) -> Iterator[list[str]]:
+    while lines := file.readlines(BLOCK_CHARACTERS):
         yield lines
 
 
 def read_delimited(path: Path) -> tuple[list[Column], list[str]]:
     """The columns, and the lines above the first row of data."""
     with open_text(path) as file:
-        blocks = blocks_of_lines(file)
+        blocks = _blocks_of_lines(file)
         first_block = next(blocks, [])
         head = first_block[:_HEAD_LINES]
         if any("\0" in line for line in head):

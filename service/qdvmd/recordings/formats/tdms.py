@@ -9,10 +9,7 @@ from nptdms import TdmsFile  # type: ignore[import-untyped]
 
 from qdvmd.recordings.channels import Channel, channels_among
 from qdvmd.recordings.columns import Column
-from qdvmd.recordings.rates import rate_from_step
-
-# What LabVIEW stores for a waveform whose step was never set.
-_UNSET_STEP = 1.0
+from qdvmd.recordings.rates import UNSET_LABVIEW_STEP_S, rate_from_step
 
 
 def read(path: Path) -> list[Channel]:
@@ -23,14 +20,14 @@ def read(path: Path) -> list[Channel]:
         for stored in group.channels():
             if len(stored) and stored.properties.get("wf_xunit_string") != "Hz":
                 name = f"{group.name}/{stored.name}" if len(groups) > 1 else stored.name
-                step_s = stored.properties.get("wf_increment") or _UNSET_STEP
+                step_s = stored.properties.get("wf_increment") or UNSET_LABVIEW_STEP_S
                 side_by_side[group.name, len(stored), step_s].append(_column(name, stored))
     return [
         channel
         for (_, _, step_s), columns in side_by_side.items()
         for channel in channels_among(
             [column for column in columns if column.is_numeric],
-            [] if step_s == _UNSET_STEP else [rate_from_step(step_s)],
+            [] if step_s == UNSET_LABVIEW_STEP_S else [rate_from_step(step_s)],
         )
     ]
 

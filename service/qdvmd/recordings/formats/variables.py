@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from qdvmd.recordings.channels import Channel, channels_among
 from qdvmd.recordings.columns import Column, own_name
-from qdvmd.recordings.problems import ContentError, listing
+from qdvmd.recordings.problems import ContentError
 from qdvmd.recordings.rates import StatedRate, is_rate_name, rate_from_step
 
 _STEP_NAMES = {"dt", "delta_t", "time_step", "sample_period", "sample_interval"}
@@ -17,6 +17,7 @@ _STEP_NAMES = {"dt", "delta_t", "time_step", "sample_period", "sample_interval"}
 
 def channels_of_variables(variables: Mapping[str, NDArray[Any]]) -> list[Channel]:
     """A name is a path through structs, such as "bearing.gs"; it is "" for a file's only array."""
+    _check_main_array(variables)
     real = {name: array.squeeze() for name, array in variables.items() if array.dtype.kind in "iuf"}
     scalars = {name: float(array) for name, array in real.items() if array.ndim == 0}
     rates = {name: rate for name, value in scalars.items() if (rate := _as_rate(own_name(name), value))}
@@ -25,18 +26,26 @@ def channels_of_variables(variables: Mapping[str, NDArray[Any]]) -> list[Channel
     for name, array in real.items():
         for column in _columns(name, array):
             side_by_side[_parent(name), len(column.values)].append(column)
-    if not side_by_side:
-        held = [
-            f"{name or 'an array'} ({array.dtype}, shape {array.shape})" for name, array in variables.items()
-        ]
-        raise ContentError(
-            f"holds no vector or matrix of real numbers, only {listing(held) or 'other objects'}"
-        )
     return [
         channel
         for (parent, _), columns in side_by_side.items()
         for channel in channels_among(columns, _nearest_rates(parent, rates))
     ]
+
+
+def _check_main_array(variables: Mapping[str, NDArray[Any]]) -> None:
+    """If the bulk of the file is no signal, the small arrays beside it must not be taken for one."""
+    numeric = {
+        name: array for name, array in variables.items() if array.dtype.kind in "iufc" and array.size > 1
+    }
+    if not numeric:
+        raise ContentError("holds no vector or matrix of numbers (tables and other objects are not read)")
+    name, largest = max(numeric.items(), key=lambda item: item[1].size)
+    if largest.dtype.kind == "c" or largest.squeeze().ndim > 2:
+        raise ContentError(
+            f"{name or 'the array'} is {largest.dtype} of shape {largest.shape}; "
+            "save each recording as a real vector, or a matrix of samples and channels"
+        )
 
 
 def _columns(name: str, array: NDArray[Any]) -> Iterator[Column]:

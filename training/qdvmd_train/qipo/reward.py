@@ -10,22 +10,19 @@ from qdvmd.dsp.features import mode_features
 from qdvmd.dsp.samples import Float32s, Float64s, Floats, as_rows, standardise
 from qdvmd.dsp.vmd import split_spectra, to_spectra, to_waveforms
 from qdvmd.errors import InputError
+from qdvmd_train.qipo.energy import REFERENCE_ALPHA, stray_energy
 from qdvmd_train.qipo.separation import class_separation
 
-# Set on synthetic signals alone.
-ENERGY_FLOOR = 0.05
-MODE_WEIGHT = 1.0
-ALPHA_WEIGHT = 2e-5
-PREFERRED_ALPHA = 4000.0
-SEPARATION_WEIGHT = 1.0
-HALF_BANDWIDTH = 0.02  # cycles a sample
+# Set on synthetic signals alone, in shares of the signal's energy.
+_MODE_WEIGHT = 0.09
+_ALPHA_WEIGHT = 1e-6
+_SEPARATION_WEIGHT = 0.25
 
 
 @dataclass(frozen=True)
 class Score:
     reward: float
     energy: float
-    """The share of the signal that is not near the centre of a mode."""
     separation: float
 
 
@@ -59,18 +56,18 @@ class Sample:
     def score(self, k: int, alpha: float) -> Score:
         """Decompose the sample once."""
         parts, centers = split_spectra(self._spectra, self._bins, k, alpha, *self._stopping_rule)
-        energy = _stray_energy(parts, centers) / np.count_nonzero(self._scales)
+        energy = float(np.average(stray_energy(parts, centers), weights=self._scales > 0))
         separation = 0.0
         if self._labels is not None:
             features = mode_features(to_waveforms(parts), parts, k, self._scales)
             separation = class_separation(features.reshape(len(self._labels), -1), self._labels)
         reward = (
-            -log(energy + ENERGY_FLOOR)
-            - MODE_WEIGHT * log(k + 1e-4)
-            - ALPHA_WEIGHT * abs(alpha - PREFERRED_ALPHA)
-            + SEPARATION_WEIGHT * separation
+            -energy
+            - _MODE_WEIGHT * log(k + 1e-4)
+            - _ALPHA_WEIGHT * abs(alpha - REFERENCE_ALPHA)
+            + _SEPARATION_WEIGHT * separation
         )
-        return Score(reward, float(energy), separation)
+        return Score(reward, energy, separation)
 
 
 def _low_passed_spectra(rows: Floats, bins: int) -> tuple[Float32s, Float64s]:
@@ -81,20 +78,6 @@ def _low_passed_spectra(rows: Floats, bins: int) -> tuple[Float32s, Float64s]:
     kept = np.sqrt(np.square(spectra).mean(axis=1, keepdims=True))
     np.divide(spectra, kept, out=spectra, where=kept > 0)
     return spectra, deviations * kept[:, 0]
-
-
-def _stray_energy(parts: Float32s, centers: Float64s) -> float:
-    """The modes' bandwidth energy plus the residual's energy, in units of one row's.
-
-    Power counts by its squared distance from its mode's centre, as in VMD's own objective, but on a scale that
-    does not move with alpha, and never for more than it would in the residual.
-    """
-    length = parts.shape[-1]
-    frequencies = np.arange(length, dtype=np.float32) / (2 * length)
-    spread = np.square((frequencies - centers[..., None].astype(np.float32)) / HALF_BANDWIDTH)
-    powers = np.square(parts)
-    powers[:, :-1] *= spread / (1 + spread)
-    return float(powers.sum()) / length
 
 
 def _check(windows: Floats, labels: NDArray[np.integer] | None, bins: int | None) -> None:

@@ -12,10 +12,21 @@ _LINE_HALF_WIDTH = REFERENCE_ALPHA**-0.5
 _TWIN_DISTANCE = _LINE_HALF_WIDTH / 2
 
 
-def stray_energy(parts: Float32s, centers: Float64s) -> Float64s:
-    """For each row that `split_spectra` returns, bandwidth energy plus residual energy, as a share of the signal's."""
+def prominence(spectra: Float32s, bins: int) -> Floats:
+    """For each bin of each row, the share of the power around it that stands above the row's noise floor."""
+    around = _power_around(np.square(spectra)).clip(min=0)  # a running sum can round to below zero
+    floor = np.median(around[:, :bins], axis=1, keepdims=True)
+    shares: Floats = 1 - np.divide(floor, around, out=np.ones_like(around), where=around > floor)
+    return shares
+
+
+def stray_energy(parts: Float32s, centers: Float64s, prominences: Floats) -> Float64s:
+    """For each row from `split_spectra`, bandwidth energy plus residual energy, as a share of the signal's.
+
+    Bins count by their prominence: every further mode soaks up some noise, and should earn nothing for it.
+    """
     length = parts.shape[-1]
-    powers = np.square(parts) / length
+    powers = np.square(parts) * prominences[:, None] / length
     modes, residual = powers[:, :-1], powers[:, -1]
     offsets = np.arange(length, dtype=np.float32) / (2 * length) - centers[..., None].astype(np.float32)
     stray = residual + REFERENCE_ALPHA * (modes * np.square(offsets)).sum(axis=1)
@@ -37,9 +48,19 @@ def _lost_to_bad_starts(stray: Floats, modes: Floats, centers: Float64s) -> Floa
     return lost
 
 
-def _line_powers(spectra: Floats) -> Floats:
+def _line_powers(powers: Floats) -> Floats:
     """The power around each local peak of each row, strongest first and padded with zeros."""
-    width = 2 * int(_LINE_HALF_WIDTH * 2 * spectra.shape[1]) + 1
-    around = uniform_filter1d(spectra, width, mode="constant") * width
-    at_peaks: Floats = np.where(spectra == maximum_filter1d(spectra, width), around, 0)
+    is_peak = powers == maximum_filter1d(powers, _line_bins(powers))
+    at_peaks: Floats = np.where(is_peak, _power_around(powers), 0)
     return np.sort(at_peaks, axis=1)[:, ::-1]
+
+
+def _power_around(powers: Floats) -> Floats:
+    width = _line_bins(powers)
+    around: Floats = uniform_filter1d(powers, width, mode="constant") * width
+    return around
+
+
+def _line_bins(powers: Floats) -> int:
+    bins_per_cycle = 2 * powers.shape[1]
+    return 2 * int(_LINE_HALF_WIDTH * bins_per_cycle) + 1

@@ -10,11 +10,11 @@ from qdvmd.dsp.features import mode_features
 from qdvmd.dsp.samples import Float32s, Float64s, Floats, as_rows, standardise
 from qdvmd.dsp.vmd import split_spectra, to_spectra, to_waveforms
 from qdvmd.errors import InputError
-from qdvmd_train.qipo.energy import REFERENCE_ALPHA, stray_energy
+from qdvmd_train.qipo.energy import REFERENCE_ALPHA, prominence, stray_energy
 from qdvmd_train.qipo.separation import class_separation
 
 # Set on synthetic signals alone, in shares of the signal's energy.
-_MODE_WEIGHT = 0.09
+_MODE_WEIGHT = 0.08
 _ALPHA_WEIGHT = 1e-6
 _SEPARATION_WEIGHT = 0.25
 
@@ -49,6 +49,7 @@ class Sample:
         if not live.any():
             raise InputError("windows", "every window is flat, so there is nothing to decompose")
         self._spectra = spectra[live.repeat(channels)]
+        self._prominences = prominence(self._spectra, self._bins)
         # A window's channels share one scale, since their imbalance is often the fault.
         self._scales = (levels[live] / levels[live].max(axis=1, keepdims=True)).ravel()
         self._labels = None if labels is None else labels[live]
@@ -56,7 +57,8 @@ class Sample:
     def score(self, k: int, alpha: float) -> Score:
         """Decompose the sample once."""
         parts, centers = split_spectra(self._spectra, self._bins, k, alpha, *self._stopping_rule)
-        energy = float(np.average(stray_energy(parts, centers), weights=self._scales > 0))
+        energies = stray_energy(parts, centers, self._prominences)
+        energy = float(np.average(energies, weights=self._scales > 0))
         separation = 0.0
         if self._labels is not None:
             features = mode_features(to_waveforms(parts), parts, k, self._scales)

@@ -5,10 +5,11 @@ import numpy as np
 from qdvmd.dsp.samples import Float64s
 from qdvmd_train.qipo.grid import SHAPE, STATES
 
-_LOG_K_REACH = 1.0
-_LOG_ALPHA_REACH = 3.0
+# Set, like the register's constants, on other landscapes than those that the benchmark reports.
+_LOG_K_REACH = 0.3
+_LOG_ALPHA_REACH = 2.0
 _ROUGHNESS = 1e-3
-_OPTIMISM = 1.0
+_OPTIMISM = 3.0
 
 
 def _similarity() -> Float64s:
@@ -21,9 +22,10 @@ def _similarity() -> Float64s:
 _SIMILARITY = _similarity()
 
 
-def estimate_rewards(known: dict[int, float]) -> Float64s:
+def estimate_rewards(known: dict[int, float], budget_left: float) -> Float64s:
     """Interpolate the rewards `known` by state number with a Gaussian process, giving the benefit of the doubt.
 
+    That benefit fades with `budget_left`, a share from 1 to 0, so the search explores first and then settles.
     The result is in deviations of the known rewards, so that the search behaves alike on any data.
     """
     states, rewards = list(known), np.array(list(known.values()))
@@ -31,5 +33,5 @@ def estimate_rewards(known: dict[int, float]) -> Float64s:
     to_known = _SIMILARITY[states]
     weights = np.linalg.solve(to_known[:, states], to_known)
     doubt = np.sqrt(np.maximum(_SIMILARITY.diagonal() - (weights * to_known).sum(axis=0), 0))
-    estimates: Float64s = standard @ weights + _OPTIMISM * doubt
+    estimates: Float64s = standard @ weights + _OPTIMISM * np.sqrt(budget_left) * doubt
     return estimates.reshape(SHAPE)

@@ -7,7 +7,7 @@ from scipy.linalg import expm
 from qdvmd.dsp.samples import Float64s
 from qdvmd_train.qipo.grid import SHAPE
 
-_GAMMA = 4.0
+_GAMMA = 8.0
 _LEAST_SHARE_OF_PEAK = 1e-2
 _LAMBDA = 2.0
 _STEADY_STEPS = 8

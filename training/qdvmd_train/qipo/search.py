@@ -46,10 +46,12 @@ def search_grid(
     register = Register()
     scores: dict[int, Score] = {}
     history = []
-    for step in range(min(budget, len(STATES))):
+    steps = min(budget, len(STATES))
+    for step in range(1, steps + 1):
         state = register.measure(random, excluded=list(scores))
         scores[state] = score(*STATES[state])
-        estimates = estimate_rewards({state: paid.reward for state, paid in scores.items()})
+        known = {tried: paid.reward for tried, paid in scores.items()}
+        estimates = estimate_rewards(known, budget_left=1 - step / steps)
         register.reinforce(estimates)
         if gate:
             register.rotate(estimates, step)

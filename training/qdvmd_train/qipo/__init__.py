@@ -22,8 +22,8 @@ def find_vmd_settings(
 ) -> Search:
     """Choose K and alpha for `windows`, (count, channels, length), decomposing them at most `budget` times.
 
-    With `labels`, modes that tell the classes apart are rewarded. `bins` is the model's low-pass, as the number
-    of lowest DCT bins that it keeps; `tol` and `max_iterations` are its stopping rule.
+    With `labels`, modes that tell the classes apart are rewarded. `bins` is the model's low-pass, as the
+    number of lowest DCT bins that it keeps; `tol` and `max_iterations` are its stopping rule.
     """
     sample = Sample(windows, labels, bins=bins, tol=tol, max_iterations=max_iterations)
     return search_grid(sample.score, seed=seed, budget=budget)

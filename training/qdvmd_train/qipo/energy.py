@@ -37,8 +37,8 @@ def stray_energy(parts: Float32s, centers: Float64s, prominences: Floats) -> Flo
 def _lost_to_bad_starts(stray: Floats, modes: Floats, centers: Float64s) -> Floats:
     """What the least useful modes would gain by moving to the strongest lines that were missed.
 
-    From its evenly spread start, VMD often seats two modes on one tone and none on another. That is an accident
-    of the start, and must not pass for evidence that the signal has more components.
+    From its evenly spread start, VMD often seats two modes on one tone and none on another. That is an
+    accident of the start, and must not pass for evidence that the signal has more components.
     """
     held = modes.sum(axis=2)
     held[:, 1:][-np.diff(centers) < _TWIN_DISTANCE] = 0

@@ -23,7 +23,7 @@ _SIMILARITY = _similarity()
 
 
 def estimate_rewards(known: dict[int, float], budget_left: float) -> Float64s:
-    """Interpolate the rewards `known` by state number with a Gaussian process, giving the benefit of the doubt.
+    """A Gaussian process through the rewards `known` by state number, plus the benefit of the doubt.
 
     That benefit fades with `budget_left`, a share from 1 to 0, so the search explores first and then settles.
     The result is in deviations of the known rewards, so that the search behaves alike on any data.

@@ -45,7 +45,7 @@ class Register:
         self.probabilities = weights / weights.sum()
 
     def rotate(self, rewards: Float64s, step: int) -> None:
-        """Turn each amplitude by R lambda(t), then let neighbours interfere: a turn alone would change nothing."""
+        """Turn each amplitude by R lambda(t), then let neighbours interfere: a turn alone does nothing."""
         strength = _LAMBDA * _LAMBDA_DECAY ** max(step - _STEADY_STEPS, 0)
         turned = np.sqrt(self.probabilities) * np.exp(1j * (self._phases + strength * rewards))
         amplitudes = _K_WALK @ turned @ _ALPHA_WALK

@@ -73,7 +73,7 @@ class Sample:
 
 
 def _low_passed_spectra(rows: Floats, bins: int) -> tuple[Float32s, Float64s]:
-    """The lowest `bins` bins of each row at unit variance, and the deviations that they had. Flat rows stay zero."""
+    """Each row's lowest `bins` bins at unit variance (zero if flat), and the deviation that they had."""
     standard, _, deviations = standardise(rows)
     spectra = to_spectra(standard)
     spectra[:, bins:] = 0

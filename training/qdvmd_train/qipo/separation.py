@@ -8,7 +8,7 @@ from qdvmd.dsp.samples import Float64s
 
 
 def class_separation(features: Float64s, labels: NDArray[np.integer]) -> float:
-    """The share of a feature's variance that the class explains, from 0 (chance) to 1, averaged over the columns.
+    """The mean share of a column's variance that the class explains, from 0 (chance) to 1.
 
     An average, so that a further mode earns nothing unless it says more than the others do. It is taken on
     ranks (Kruskal and Wallis's effect size), which no unit or outlier can sway.

@@ -12,6 +12,7 @@ from qdvmd.errors import InputError
 
 FAULTS = ("normal", "inner_race", "outer_race", "ball", "cage")
 BEARING = "6205"
+SIMULATED_MODEL = "simulated"
 MAX_SAMPLES = 20_000_000
 
 _SLIP_PER_STRIKE = 0.008

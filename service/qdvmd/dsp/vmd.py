@@ -94,6 +94,22 @@ def to_waveforms(spectra: Float32s) -> Float32s:
 
 
 @kernel
+def low_pass(spectra: Float32s, bins: int, levels: Float64s) -> None:
+    """In place: keep each row's lowest `bins` bins at unit variance, and scale its level by what was kept."""
+    for row in range(len(spectra)):
+        spectrum = spectra[row]
+        energy = np.float32(0)
+        for i in range(bins):
+            energy += spectrum[i] * spectrum[i]
+        kept = np.float32(np.sqrt(energy / spectrum.size))
+        gain = np.float32(1 / kept if kept > 0 else 0)
+        for i in range(bins):
+            spectrum[i] *= gain
+        spectrum[bins:] = 0
+        levels[row] *= kept
+
+
+@kernel
 def split_spectra(
     spectra: Float32s, bins: int, k: int, alpha: float, tol: float, max_iterations: int
 ) -> tuple[Float32s, Float64s]:

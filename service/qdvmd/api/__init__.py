@@ -1,0 +1,1 @@
+"""HTTP and metrics: thin, with no signal logic."""

@@ -1,0 +1,20 @@
+"""What runs the network, behind one small protocol."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qdvmd.bundle.schema import Precision
+
+NetworkInputs = Mapping[str, NDArray[np.float32]]
+"""`features`, (batch, features), and for a network that reads modes `waveforms`, (batch, rows, 1, samples)."""
+
+
+class Backend(Protocol):
+    name: str
+    precision: Precision
+
+    def run(self, inputs: NetworkInputs) -> NDArray[np.float32]:
+        """Logits, (batch, classes + 1). Safe to call from several threads."""

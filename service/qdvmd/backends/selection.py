@@ -1,0 +1,65 @@
+"""Nothing unchecked serves: of the back ends that reproduce a bundle's checks, the fastest does."""
+
+import logging
+import timeit
+from collections.abc import Sequence
+
+import numpy as np
+
+from qdvmd.backends import Backend, NetworkInputs
+from qdvmd.backends.onnx_runtime import OnnxBackend
+from qdvmd.bundle import Bundle
+from qdvmd.bundle.schema import Precision
+from qdvmd.bundle.storage import CHECKS_FILE, NETWORK_FILES
+from qdvmd.errors import BundleError, InputError
+
+logger = logging.getLogger(__name__)
+
+# A later candidate must win clearly, so that timing noise does not change the answers between two starts.
+_REQUIRED_SPEEDUP = 1.25
+
+
+def select_backend(bundle: Bundle, check_inputs: NetworkInputs, precision: Precision | None = None) -> Backend:
+    """`check_inputs` are the bundle's check windows after the front end. With no `precision`, both are tried."""
+    if precision is not None and precision not in NETWORK_FILES:
+        raise InputError("precision", f"expected {' or '.join(NETWORK_FILES)}, got {precision!r}")
+    passed: list[Backend] = []
+    for candidate in [precision] if precision else NETWORK_FILES:
+        try:
+            backend = _open_onnx(bundle, candidate)
+            verify(backend, bundle, check_inputs)
+            passed.append(backend)
+        except BundleError as error:
+            if not passed:  # the float network comes first, and is the reference: without it the bundle is broken
+                raise
+            logger.warning("%s", error)
+    return _fastest(passed, check_inputs)
+
+
+def verify(backend: Backend, bundle: Bundle, check_inputs: NetworkInputs) -> None:
+    """Raise `BundleError` unless `backend` gives the checks' logits, within its precision's tolerance."""
+    deviation = float(np.abs(backend.run(check_inputs) - bundle.checks.logits).max())
+    tolerance = bundle.manifest.check_tolerances[backend.precision]
+    if not deviation <= tolerance:
+        problem = f"{backend.name} at {backend.precision} is off by {deviation:.3g}; the limit is {tolerance:.3g}"
+        raise BundleError(bundle.folder / CHECKS_FILE, problem)
+
+
+def window_latency_s(backend: Backend, check_inputs: NetworkInputs) -> float:
+    one_window = {name: values[:1] for name, values in check_inputs.items()}
+    return min(timeit.repeat(lambda: backend.run(one_window), number=1, repeat=30))
+
+
+def _open_onnx(bundle: Bundle, precision: Precision) -> Backend:
+    try:
+        return OnnxBackend(bundle.networks[precision], precision)
+    except Exception as error:  # ONNX Runtime's errors share no base class
+        raise BundleError(bundle.folder / NETWORK_FILES[precision], f"does not load: {error}") from None
+
+
+def _fastest(backends: Sequence[Backend], check_inputs: NetworkInputs) -> Backend:
+    best = backends[0]
+    for backend in backends[1:]:
+        if window_latency_s(backend, check_inputs) * _REQUIRED_SPEEDUP < window_latency_s(best, check_inputs):
+            best = backend
+    return best

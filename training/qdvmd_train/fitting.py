@@ -1,0 +1,155 @@
+"""From a recipe to a bundle."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+
+from qdvmd.bundle import Bundle
+from qdvmd.bundle.schema import UNKNOWN, Manifest, Precision, Provenance, Score, WaveformInput
+from qdvmd.diagnosis import Diagnoser
+from qdvmd.diagnosis.front_end import FrontEnd
+from qdvmd_train.calibration import UNCALIBRATED, calibrate
+from qdvmd_train.checks import make_checks
+from qdvmd_train.datasets import Dataset, Split, load_dataset, split_dataset
+from qdvmd_train.evaluation import judge, score_records
+from qdvmd_train.export import export_float, export_int8
+from qdvmd_train.inputs import choose_input, choose_window, fit_feature_scaling
+from qdvmd_train.learning import Batch, Epoch, learn
+from qdvmd_train.networks import LightCnn, Shape, build_network, count_parameters
+from qdvmd_train.qipo import Search
+from qdvmd_train.recipe import NetworkSpec, Recipe
+from qdvmd_train.sampling import Sampler
+
+logger = logging.getLogger(__name__)
+
+POOLED_WINDOWS = 4
+_FULL_BATCH_SAMPLES = 1024  # a window larger than this gets a smaller batch, which bounds time and memory
+_MIN_BATCH = 32
+_VALIDATION_BATCHES = 8
+_INT8_BATCHES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A model that has not seen `split.test`."""
+
+    bundle: Bundle
+    split: Split
+    history: list[Epoch]
+    search: Search | None
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    recipe: Recipe
+    dataset: Dataset
+    tested: Trained
+    bundle: Bundle
+    """The one to serve, with `tested`'s scores: that same model, or one trained again on every recording."""
+    refitted: bool
+
+
+def fit(recipe: Recipe, folder: Path, *, progress: bool = True) -> Fit:
+    """Nothing is written: `save_bundle` does that."""
+    dataset = load_dataset(recipe.data, progress=progress)
+    window = choose_window(dataset, recipe)
+    split = split_dataset(dataset, recipe.split, window)
+    logger.info("%d recordings of %d classes. %s", len(dataset.records), len(dataset.classes), split.description)
+    for warning in split.warnings:
+        logger.warning("Warning: %s", warning)
+    tested = final = train(recipe, dataset, split, folder, progress=progress)
+
+    description = split.description
+    refitted = recipe.schedule.refit and split.by == "group" and bool(split.test)
+    if refitted:
+        logger.info("Training again, now on the held-out recordings too")
+        everything = recipe.split.model_copy(update={"by": "time", "test": 0.0, "test_groups": ()})
+        final = train(recipe, dataset, split_dataset(dataset, everything, window), folder, progress=progress)
+        description += " After scoring, the model was trained again on all recordings."
+    training = final.bundle.manifest.training.model_copy(update={"split": description, "scores": _scores(tested)})
+    return Fit(recipe, dataset, tested, _amend(final.bundle, training=training), refitted)
+
+
+def train(
+    recipe: Recipe,
+    dataset: Dataset,
+    split: Split,
+    folder: Path,
+    *,
+    progress: bool = True,
+    build: Callable[[Shape, NetworkSpec], LightCnn] = build_network,
+) -> Trained:
+    """Search, learn, export and calibrate, all without `split.test`."""
+    classes, window, seed = list(dataset.classes), choose_window(dataset, recipe), recipe.seed
+    channels = len(dataset.channel_names)
+    # With level as evidence, a flipped offset is another signal.
+    augment = recipe.augment.model_copy(update={"flip": recipe.augment.flip and not recipe.input.keep_level})
+    sampler = Sampler(split.train, classes, window, augment, seed)
+
+    model_input, search = choose_input(dataset, split.train, sampler, window, recipe)
+    k = 0
+    if isinstance(model_input, WaveformInput):
+        k = model_input.vmd.k
+        logger.info("VMD with K %d and alpha %g, on windows of %d samples", k, model_input.vmd.alpha, window)
+    scaling = fit_feature_scaling(model_input, sampler)
+    torch.manual_seed(seed)
+    network = build(Shape(channels, k, window, len(scaling.names), len(classes)), recipe.network)
+    reads_modes = network.modes_branch is not None
+    front_end = FrontEnd(model_input, scaling, reads_modes)
+    batch_size = recipe.schedule.batch
+    batch_size = min(batch_size, max(batch_size * _FULL_BATCH_SAMPLES // (channels * window), _MIN_BATCH))
+
+    def draw(source: Sampler, *, with_unfamiliar: bool = True) -> Batch:
+        windows, labels = source.batch(batch_size, with_unfamiliar=with_unfamiliar)
+        return front_end(windows)[0], labels
+
+    held_back = Sampler(split.validation, classes, window, augment, seed + 1)
+    validation = [draw(held_back) for _ in range(_VALIDATION_BATCHES)]
+    int8_batches = [draw(sampler)[0] for _ in range(_INT8_BATCHES)]
+    plain_windows, plain_labels = sampler.plain(32 * len(classes))
+    train_windows = sum(record.samples.shape[1] // window for record in split.train)
+    history = learn(network, lambda: draw(sampler), validation, recipe.schedule, train_windows, progress)
+
+    logger.info("Exporting and calibrating")
+    networks: dict[Precision, bytes] = {"float32": export_float(network, validation[0][0])}
+    networks["int8"] = export_int8(networks["float32"], int8_batches)
+    checks, tolerances = make_checks(front_end, networks, plain_windows, plain_labels, seed)
+    manifest = Manifest(
+        description=recipe.description,
+        classes=classes,
+        input=model_input,
+        features=scaling,
+        reads_modes=reads_modes,
+        calibration=UNCALIBRATED,
+        check_tolerances=tolerances,
+        training=Provenance(
+            trained_on=recipe.trained_on or f"{len(dataset.records)} recordings.",
+            split=split.description,
+            seed=seed,
+            parameters=count_parameters(network),
+            scores={},
+        ),
+    )
+    bundle = Bundle(folder, manifest, networks, checks)
+    calibration = calibrate(Diagnoser(bundle, precision="float32"), split.validation, recipe)
+    return Trained(_amend(bundle, calibration=calibration), split, history, search)
+
+
+def _scores(tested: Trained) -> dict[str, Score]:
+    manifest = tested.bundle.manifest
+    records = [record for record in tested.split.test if record.label != UNKNOWN]
+    conditions: list[tuple[str, Precision, int]] = [("one_window", "float32", 1), ("one_window_int8", "int8", 1)]
+    if isinstance(manifest.input, WaveformInput):
+        conditions.append(("four_windows", "float32", POOLED_WINDOWS))
+    scores = {}
+    for name, precision, windows in conditions:
+        scored = score_records(Diagnoser(tested.bundle, precision=precision), records)
+        scores[name] = judge(scored, manifest.classes, manifest.calibration, windows).score()
+    return {name: score for name, score in scores.items() if score.total}
+
+
+def _amend(bundle: Bundle, **entries: object) -> Bundle:
+    return replace(bundle, manifest=bundle.manifest.model_copy(update=entries))

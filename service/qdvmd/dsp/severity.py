@@ -118,13 +118,22 @@ def assess_severity(
     return Severity(velocity_mm_s, (low_hz, high_hz), zone, standard, limits, summary)
 
 
+def is_vibration_unit(unit: str) -> bool:
+    """Whether `assess_severity` takes this unit: one of acceleration or velocity, in any usual spelling."""
+    return _plain_spelling(unit) in _UNITS
+
+
 def _parse_unit(unit: str) -> _Unit:
+    if not is_vibration_unit(unit):
+        raise InputError("unit", f"expected one of {', '.join(_UNITS)}, got {unit!r}")
+    return _UNITS[_plain_spelling(unit)]
+
+
+def _plain_spelling(unit: str) -> str:
     name = unit.lower()
     for spelling, plain in _UNIT_SPELLINGS.items():
         name = re.sub(spelling, plain, name)
-    if name not in _UNITS:
-        raise InputError("unit", f"expected one of {', '.join(_UNITS)}, got {unit!r}")
-    return _UNITS[name]
+    return name
 
 
 def _choose_limits(machine: str | None, own: Limits | None, rpm: float | None) -> tuple[Limits | None, str | None]:

@@ -57,7 +57,9 @@ def fit(recipe: Recipe, folder: Path, *, progress: bool = True) -> Fit:
     dataset = load_dataset(recipe.data, progress=progress)
     window = choose_window(dataset, recipe)
     split = split_dataset(dataset, recipe.split, window)
-    logger.info("%d recordings of %d classes. %s", len(dataset.records), len(dataset.classes), split.description)
+    logger.info(
+        "%d recordings of %d classes. %s", len(dataset.records), len(dataset.classes), split.description
+    )
     for warning in split.warnings:
         logger.warning("Warning: %s", warning)
     tested = final = train(recipe, dataset, split, folder, progress=progress)
@@ -69,7 +71,9 @@ def fit(recipe: Recipe, folder: Path, *, progress: bool = True) -> Fit:
         everything = recipe.split.model_copy(update={"by": "time", "test": 0.0, "test_groups": ()})
         final = train(recipe, dataset, split_dataset(dataset, everything, window), folder, progress=progress)
         description += " After scoring, the model was trained again on all recordings."
-    training = final.bundle.manifest.training.model_copy(update={"split": description, "scores": _scores(tested)})
+    training = final.bundle.manifest.training.model_copy(
+        update={"split": description, "scores": _scores(tested)}
+    )
     return Fit(recipe, dataset, tested, _amend(final.bundle, training=training), refitted)
 
 
@@ -141,7 +145,10 @@ def train(
 def _scores(tested: Trained) -> dict[str, Score]:
     manifest = tested.bundle.manifest
     records = [record for record in tested.split.test if record.label != UNKNOWN]
-    conditions: list[tuple[str, Precision, int]] = [("one_window", "float32", 1), ("one_window_int8", "int8", 1)]
+    conditions: list[tuple[str, Precision, int]] = [
+        ("one_window", "float32", 1),
+        ("one_window_int8", "int8", 1),
+    ]
     if isinstance(manifest.input, WaveformInput):
         conditions.append(("four_windows", "float32", POOLED_WINDOWS))
     scores = {}

@@ -62,7 +62,9 @@ def learn(
         epochs = min(_EPOCHS, schedule.steps)
         steps = schedule.steps // epochs
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
-        cycle = OneCycleLR(optimiser, schedule.learning_rate, epochs * steps + 1, pct_start=0.1, cycle_momentum=False)
+        cycle = OneCycleLR(
+            optimiser, schedule.learning_rate, epochs * steps + 1, pct_start=0.1, cycle_momentum=False
+        )
 
     history: list[Epoch] = []
     batches = _prefetched(next_batch)

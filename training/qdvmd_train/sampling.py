@@ -35,9 +35,13 @@ class Sampler:
         self._augment = augment
         self._random = np.random.default_rng(seed)
         self._unfamiliar = len(classes)
-        self._records = [[record for record in records if record.label == name] for name in (*classes, UNKNOWN)]
+        self._records = [
+            [record for record in records if record.label == name] for name in (*classes, UNKNOWN)
+        ]
         self._ends = [np.cumsum([record.samples.shape[1] for record in group]) for group in self._records]
-        self._deviations = [[record.samples.std(axis=1, keepdims=True) for record in group] for group in self._records]
+        self._deviations = [
+            [record.samples.std(axis=1, keepdims=True) for record in group] for group in self._records
+        ]
 
     def plain(self, count: int) -> tuple[Float32s, Labels]:
         """Windows of the classes as they were recorded, (count, channels, samples)."""
@@ -55,7 +59,9 @@ class Sampler:
             return np.stack(rows + self._stray_rows(rows, decoys)), labels
 
         speeds = 1 + random.uniform(-1, 1, count) * augment.stretch
-        drawn = [self._cut(label, speed) for label, speed in zip(labels[: count - decoys], speeds, strict=False)]
+        drawn = [
+            self._cut(label, speed) for label, speed in zip(labels[: count - decoys], speeds, strict=False)
+        ]
         drawn += [self._decoy() for _ in range(decoys)]
         windows, deviations = map(np.stack, zip(*drawn, strict=True))
         return self._disturb(windows, deviations, labels == self._unfamiliar), labels
@@ -94,8 +100,12 @@ class Sampler:
         if augment.tilt_db:
             swings = to_waveforms(to_spectra(swings) * self._tilts(count))
 
-        snr_db = np.where(unfamiliar, random.uniform(*_UNFAMILIAR_SNR_DB, count), random.uniform(*augment.snr_db, count))
-        noise_gains = np.float32(10) ** (-snr_db.astype(np.float32) / 20) * (random.random(count) >= augment.clean_share)
+        snr_db = np.where(
+            unfamiliar, random.uniform(*_UNFAMILIAR_SNR_DB, count), random.uniform(*augment.snr_db, count)
+        )
+        noise_gains = np.float32(10) ** (-snr_db.astype(np.float32) / 20) * (
+            random.random(count) >= augment.clean_share
+        )
         swings += random.standard_normal(swings.shape, np.float32) * (noise_gains[:, None, None] * deviations)
 
         for index in np.flatnonzero(random.random(count) < augment.clipped_share):
@@ -109,7 +119,9 @@ class Sampler:
     def _tilts(self, count: int) -> Float32s:
         """Smooth random gains over the spectrum, the same for all channels of a window."""
         terms = np.cos(np.outer(np.arange(1, _TILT_TERMS + 1), np.linspace(0, np.pi, self._window_samples)))
-        weights_db = self._random.normal(0, self._augment.tilt_db * np.sqrt(2 / _TILT_TERMS), (count, _TILT_TERMS))
+        weights_db = self._random.normal(
+            0, self._augment.tilt_db * np.sqrt(2 / _TILT_TERMS), (count, _TILT_TERMS)
+        )
         gains: Float32s = np.exp((weights_db @ terms * np.log(10) / 20).astype(np.float32))
         return gains[:, None]
 

@@ -31,7 +31,8 @@ class DiagnoseOptions(BaseModel):
         ),
     )
     orders: str | dict[str, float] | None = Field(
-        None, description="In place of `bearing`: `outer`, `inner`, `ball`, `cage`, in multiples of shaft speed."
+        None,
+        description="In place of `bearing`: `outer`, `inner`, `ball`, `cage`, in multiples of shaft speed.",
     )
     unit: str | None = Field(None, description="The samples' unit, such as `g` or `mm/s`. Adds `severity`.")
     machine: str | None = Field(None, description=f"For the zone: {', '.join(MACHINE_LIMITS_MM_S)}.")
@@ -67,7 +68,7 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str = Field(description="What was wrong, and what was expected.")
-    field: str | None = Field(description="The part of the request at fault.")
+    field: str = Field(description="The part of the request at fault.")
     cause: str = Field(description="The label of `qdvmd_errors_total` that counted it.")
 
 

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 FORMAT_VERSION = 1
 UNKNOWN = "unknown"
@@ -55,7 +63,9 @@ class WaveformInput(Section):
         if len(self.channel_scales) != len(self.channels):
             raise ValueError("channel_scales needs one value a channel")
         if not max(self.spectrum_bands, 2) <= self.bins <= self.window_samples:
-            raise ValueError("lowpass_hz must be at most half the rate, and leave a bin for each spectrum band")
+            raise ValueError(
+                "lowpass_hz must be at most half the rate, and leave a bin for each spectrum band"
+            )
         return self
 
 

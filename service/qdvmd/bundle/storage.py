@@ -80,7 +80,9 @@ def save_bundle(bundle: Bundle, extra_files: Mapping[str, bytes] = {}) -> None:
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as staging:
         new, old = Path(staging, "new"), Path(staging, "old")
         if folder.exists():
-            shutil.copytree(folder, new, symlinks=True, ignore=lambda at, _: files if Path(at) == folder else ())
+            shutil.copytree(
+                folder, new, symlinks=True, ignore=lambda at, _: files if Path(at) == folder else ()
+            )
         new.mkdir(exist_ok=True)
         for name, content in {**extra_files, **files}.items():
             (new / name).write_bytes(content)

@@ -122,7 +122,9 @@ def _compare_channels(modes: Modes, model_input: WaveformInput) -> tuple[Float32
 
 
 def _channel_pairs(channels: int) -> tuple[list[int], list[int]]:
-    pairs = [(a, b) for a in range(channels) for b in range(a + 1, min(a + 1 + _CORRELATED_NEIGHBOURS, channels))]
+    pairs = [
+        (a, b) for a in range(channels) for b in range(a + 1, min(a + 1 + _CORRELATED_NEIGHBOURS, channels))
+    ]
     return [a for a, _ in pairs], [b for _, b in pairs]
 
 

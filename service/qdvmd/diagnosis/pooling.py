@@ -3,6 +3,7 @@
 Outcomes are numbered: the classes, then `unknown`, then `no_signal`.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from qdvmd.dsp.samples import Float32s, Float64s, Floats
 _CHANGE_RUN = 4
 _SURE_NATS = 3.0
 
+_Settings = tuple[float, float, float, float, float]
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -26,6 +29,14 @@ class Evidence:
     logits: Float32s
     out_of_range: NDArray[np.bool_]
     quality: NDArray[np.uint8]
+
+    def __getitem__(self, part: slice) -> "Evidence":
+        return Evidence(self.logits[part], self.out_of_range[part], self.quality[part])
+
+    @staticmethod
+    def join(parts: Iterable["Evidence"]) -> "Evidence":
+        fields = zip(*((part.logits, part.out_of_range, part.quality) for part in parts), strict=True)
+        return Evidence(*map(np.concatenate, fields))
 
 
 class Pooled(NamedTuple):
@@ -39,18 +50,34 @@ class Pooled(NamedTuple):
     """The first window of a sure run of another outcome, or -1."""
 
 
+class PooledRuns(NamedTuple):
+    """One entry a run of windows, but `counts` is over them all."""
+
+    outcomes: NDArray[np.int64]
+    probabilities: Float64s
+    clipped_windows: NDArray[np.int64]
+    counts: NDArray[np.int64]
+
+
 def pool(evidence: Evidence, calibration: Calibration) -> Pooled:
-    return Pooled(
-        *_pool(
-            evidence.logits,
-            evidence.out_of_range,
-            evidence.quality,
-            calibration.temperature,
-            calibration.pooling_exponent,
-            calibration.max_evidence_nats,
-            calibration.error_floor,
-            calibration.unfamiliar_log_odds,
-        )
+    return Pooled(*_pool(evidence.logits, evidence.out_of_range, evidence.quality, _settings(calibration)))
+
+
+def pool_runs(evidence: Evidence, calibration: Calibration, windows: int) -> PooledRuns:
+    """Pool every `windows` windows in a row. Those left over are passed by."""
+    settings = _settings(calibration)
+    return PooledRuns(
+        *_pool_runs(evidence.logits, evidence.out_of_range, evidence.quality, settings, windows)
+    )
+
+
+def _settings(calibration: Calibration) -> _Settings:
+    return (
+        float(calibration.temperature),
+        float(calibration.pooling_exponent),
+        float(calibration.max_evidence_nats),
+        float(calibration.error_floor),
+        float(calibration.unfamiliar_log_odds),
     )
 
 
@@ -63,16 +90,32 @@ def unscored(channels: Floats, classes: int) -> Pooled:
 
 
 @kernel
-def _pool(
+def _pool_runs(
     logits: Float32s,
     out_of_range: NDArray[np.bool_],
     quality: NDArray[np.uint8],
-    temperature: float,
-    pooling_exponent: float,
-    max_evidence_nats: float,
-    error_floor: float,
-    unfamiliar_log_odds: float,
+    settings: _Settings,
+    size: int,
+) -> tuple[NDArray[np.int64], Float64s, NDArray[np.int64], NDArray[np.int64]]:
+    runs, classes = len(logits) // size, logits.shape[1] - 1
+    outcomes, clipped = np.empty(runs, np.int64), np.empty(runs, np.int64)
+    probabilities, counts = np.empty((runs, classes)), np.zeros(classes + 2, np.int64)
+    for run in range(runs):
+        start, stop = run * size, (run + 1) * size
+        pooled = _pool(logits[start:stop], out_of_range[start:stop], quality[start:stop], settings)
+        outcomes[run], clipped[run] = pooled[0], pooled[4]
+        for i in range(classes):
+            probabilities[run, i] = pooled[1][i]
+        for i in range(classes + 2):
+            counts[i] += pooled[3][i]
+    return outcomes, probabilities, clipped, counts
+
+
+@kernel
+def _pool(
+    logits: Float32s, out_of_range: NDArray[np.bool_], quality: NDArray[np.uint8], settings: _Settings
 ) -> tuple[int, Float64s, NDArray[np.int64], NDArray[np.int64], int, int]:
+    temperature, pooling_exponent, max_evidence_nats, error_floor, unfamiliar_log_odds = settings
     windows, classes = logits.shape[0], logits.shape[1] - 1
     unknown, no_signal = classes, classes + 1
     outcomes = np.full(windows, no_signal)

@@ -17,6 +17,12 @@ class Stopwatch:
         self.seconds[stage] = self.seconds.get(stage, 0.0) + now_s - self._last_s
         self._last_s = now_s
 
+    def add(self, other: "Stopwatch", share: float = 1.0) -> None:
+        """Count work that another thread did, or this caller's share of work done for several."""
+        for stage, seconds in other.seconds.items():
+            self.seconds[stage] = self.seconds.get(stage, 0.0) + seconds * share
+        self.skip()
+
     def skip(self) -> None:
         """Leave the time since the last lap, spent waiting, out of every stage."""
         self._last_s = perf_counter()

@@ -1,6 +1,8 @@
 """From the samples that a caller has to the windows that a model takes."""
 
 import math
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 
@@ -33,6 +35,16 @@ class Windows:
     samples: Floats
     quality: NDArray[np.uint8]
 
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, part: slice) -> "Windows":
+        return Windows(self.samples[part], self.quality[part])
+
+    @staticmethod
+    def join(parts: Sequence["Windows"]) -> "Windows":
+        return Windows(np.concatenate([p.samples for p in parts]), np.concatenate([p.quality for p in parts]))
+
 
 def check_signal(
     samples: ArrayLike, sample_rate_hz: float | None, model_input: WaveformInput | SnapshotInput
@@ -52,7 +64,7 @@ def check_signal(
         sample_rate_hz = None
     elif sample_rate_hz is None:
         sample_rate_hz = model_input.sample_rate_hz
-    elif isinstance(sample_rate_hz, float | int | Real) and 0 < sample_rate_hz < math.inf:
+    elif isinstance(sample_rate_hz, float | int | Real) and 0 < sample_rate_hz <= sys.float_info.max:
         sample_rate_hz = float(sample_rate_hz)
     else:
         raise InputError("sample_rate_hz", f"expected a finite number above 0, got {sample_rate_hz!r}")
@@ -79,6 +91,21 @@ def cut_windows(signal: Signal, model_input: WaveformInput | SnapshotInput) -> W
     if ratio != 1:
         channels = resample(channels, ratio, 1)
     return Windows(channels[:, : count * length].reshape(-1, count, length).swapaxes(0, 1), quality)
+
+
+def cut_batch(
+    signals: Floats, sample_rate_hz: float | None, model_input: WaveformInput | SnapshotInput
+) -> Windows:
+    """The windows of (batch, channels, n), one signal after another and as many of each."""
+    first = check_signal(signals[0], sample_rate_hz, model_input)
+    length = model_input.window_samples
+    if len(signals) == 1:
+        return cut_windows(first, model_input)
+    if _rate_ratio(first, model_input) != 1 or signals.shape[2] % length:
+        checked = (check_signal(signal, sample_rate_hz, model_input) for signal in signals)
+        return Windows.join([cut_windows(signal, model_input) for signal in checked])
+    end_to_end = signals.swapaxes(0, 1).reshape(signals.shape[1], -1)
+    return cut_windows(check_signal(end_to_end, None, model_input), model_input)
 
 
 def lowest_rate_hz(model_input: WaveformInput) -> float:

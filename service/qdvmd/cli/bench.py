@@ -1,0 +1,8 @@
+"""`qdvmd bench`."""
+
+import click
+
+
+@click.command()
+def bench() -> None:
+    raise NotImplementedError

@@ -1,0 +1,8 @@
+"""`qdvmd demo`."""
+
+import click
+
+
+@click.command()
+def demo() -> None:
+    raise NotImplementedError

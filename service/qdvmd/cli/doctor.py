@@ -1,0 +1,8 @@
+"""`qdvmd doctor`."""
+
+import click
+
+
+@click.command()
+def doctor() -> None:
+    raise NotImplementedError

@@ -1,0 +1,8 @@
+"""`qdvmd engine`."""
+
+import click
+
+
+@click.command()
+def engine() -> None:
+    raise NotImplementedError

@@ -1,0 +1,8 @@
+"""`qdvmd feed`."""
+
+import click
+
+
+@click.command()
+def feed() -> None:
+    raise NotImplementedError

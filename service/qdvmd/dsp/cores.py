@@ -1,0 +1,8 @@
+"""How many threads can run at once."""
+
+import os
+
+
+def usable_cores() -> int:
+    """Fewer than the machine has under `taskset`, or a container's cpuset."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,1 @@
+"""Machines over time: their normal, their alarms and the record of both."""

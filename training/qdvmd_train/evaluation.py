@@ -1,6 +1,6 @@
 """Scoring labelled signals through the serving pipeline."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from qdvmd.bundle.schema import NO_SIGNAL, UNKNOWN, Calibration, Score
 from qdvmd.diagnosis import Diagnoser
-from qdvmd.diagnosis.pooling import Evidence, pool
+from qdvmd.diagnosis.pooling import Evidence, pool_runs
 from qdvmd.diagnosis.windows import check_signal, cut_windows
 from qdvmd.dsp.samples import Float64s
 from qdvmd_train.datasets import Record
@@ -62,7 +62,6 @@ class Judged:
 def score_records(
     diagnoser: Diagnoser,
     records: Iterable[Record],
-    sample_rate_hz: float | None = None,
     *,
     snr_db: float | None = None,
     hop: int | None = None,
@@ -79,7 +78,7 @@ def score_records(
             if snr_db is not None:
                 noise_levels = record.samples.std(axis=1, keepdims=True) * 10 ** (-snr_db / 20)
                 samples = samples + noise_levels * random.standard_normal(samples.shape, np.float32)
-            windows = cut_windows(check_signal(samples, sample_rate_hz, model_input), model_input)
+            windows = cut_windows(check_signal(samples, record.sample_rate_hz, model_input), model_input)
             scored.append(Scored(record.label, record.source, diagnoser.score(windows)))
     return scored
 
@@ -95,20 +94,15 @@ def judge(
     """A verdict for every `windows` windows in a row, or with None for each whole record."""
     if not may_refuse:
         calibration = calibration.model_copy(update={"unfamiliar_log_odds": 1e9})
-    truth, verdicts = [], []
+    truth: list[str] = []
+    outcomes, probabilities = [np.empty(0, np.int64)], [np.empty((0, len(classes)))]
     for record in scored:
         evidence = record.evidence
         if not may_refuse:
             evidence = replace(evidence, out_of_range=np.zeros_like(evidence.out_of_range))
-        for piece in _pieces(evidence, windows or len(evidence.logits)):
-            truth.append(record.label)
-            verdicts.append(pool(piece, calibration))
-    faults = np.array([*classes, UNKNOWN, NO_SIGNAL])[[verdict.outcome for verdict in verdicts]]
-    probabilities = np.array([verdict.probabilities for verdict in verdicts]).reshape(-1, len(classes))
-    return Judged(classes, np.array(truth, np.str_), faults, probabilities)
-
-
-def _pieces(evidence: Evidence, windows: int) -> Iterator[Evidence]:
-    for start in range(0, len(evidence.logits) - windows + 1, windows):
-        part = slice(start, start + windows)
-        yield Evidence(evidence.logits[part], evidence.out_of_range[part], evidence.quality[part])
+        pooled = pool_runs(evidence, calibration, windows or len(evidence.logits))
+        truth += [record.label] * len(pooled.outcomes)
+        outcomes.append(pooled.outcomes)
+        probabilities.append(pooled.probabilities)
+    faults = np.array([*classes, UNKNOWN, NO_SIGNAL])[np.concatenate(outcomes)]
+    return Judged(classes, np.array(truth, np.str_), faults, np.concatenate(probabilities))

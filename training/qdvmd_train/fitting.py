@@ -60,7 +60,7 @@ def fit(recipe: Recipe, folder: Path, *, progress: bool = True) -> Fit:
     logger.info(
         "%d recordings of %d classes. %s", len(dataset.records), len(dataset.classes), split.description
     )
-    for warning in split.warnings:
+    for warning in (*dataset.notes, *split.warnings):
         logger.warning("Warning: %s", warning)
     tested = final = train(recipe, dataset, split, folder, progress=progress)
 

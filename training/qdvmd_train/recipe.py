@@ -82,12 +82,12 @@ class Recipe(Section):
     schedule: ScheduleSpec = ScheduleSpec()
 
 
-def make_recipe(source: Path, overrides: dict[str, Any] | None = None) -> Recipe:
+def make_recipe(source: Path, overrides: dict[str, Any] | None = None, data_root: Path | None = None) -> Recipe:
     """The recipe in a TOML file, or the default one for the data at `source`.
 
     `overrides` have dotted names, such as `input.window`; those that are None are passed over.
     """
-    document = _read(source) if source.suffix.lower() == ".toml" else {"data": {"path": source}}
+    document = _read(source, data_root) if source.suffix.lower() == ".toml" else {"data": {"path": source}}
     for name, value in (overrides or {}).items():
         if value is not None:
             section, _, key = name.rpartition(".")
@@ -99,12 +99,12 @@ def make_recipe(source: Path, overrides: dict[str, Any] | None = None) -> Recipe
         raise TrainingError(f"{source}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path, data_root: Path | None) -> dict[str, Any]:
     try:
         document = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise TrainingError(f"{path}: {error}") from None
     data = document.get("data")
     if isinstance(data, dict) and isinstance(data.get("path"), str):
-        data["path"] = path.parent / data["path"]
+        data["path"] = (data_root or path.parent) / data["path"]
     return document

@@ -4,7 +4,7 @@ import os
 from importlib.resources import files
 from pathlib import Path
 
-from qdvmd.bundle.storage import BUNDLE_FILES
+from qdvmd.bundle.storage import is_bundle
 from qdvmd.errors import BundleError, InputError
 
 DEFAULT_MODEL = "bearing"
@@ -15,9 +15,9 @@ def find_bundles(engines: Path | None = None) -> dict[str, Path]:
     engines = Path(str(files("qdvmd_engines"))) if engines is None else _absolute(engines)
     if not engines.is_dir():
         raise BundleError(engines, "is not a folder")
-    if _is_bundle(engines):
+    if is_bundle(engines):
         return {engines.name: engines}
-    found = {path.name: path for path in sorted(engines.glob("[!.]*")) if _is_bundle(path)}
+    found = {path.name: path for path in sorted(engines.glob("[!.]*")) if is_bundle(path)}
     if not found:
         raise BundleError(engines, "holds no bundle: neither it nor a folder in it has a bundle.json")
     return found
@@ -32,11 +32,6 @@ def find_bundle(model: str | os.PathLike[str]) -> Path:
         return _absolute(Path(model))
     problem = f"expected a bundle's folder or one of {', '.join(shipped)}, got {os.fspath(model)!r}"
     raise InputError("model", problem, cause="unknown_model")
-
-
-def _is_bundle(folder: Path) -> bool:
-    # Any one file will do: a bundle that has lost its manifest must be reported, not passed over.
-    return any((folder / name).is_file() for name in BUNDLE_FILES)
 
 
 def _absolute(path: Path) -> Path:

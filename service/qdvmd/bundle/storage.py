@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -62,6 +63,20 @@ def load_bundle(folder: Path) -> Bundle:
     with np.load(io.BytesIO(verified(CHECKS_FILE)), allow_pickle=False) as arrays:
         checks = Checks(arrays["windows"], arrays["logits"])
     return Bundle(folder, manifest, networks, checks)
+
+
+def check_destination(folder: Path) -> None:
+    """Before minutes of training: a bundle can be written here, and would hide no other folder's files."""
+    if folder.exists() and not (folder.is_dir() and (is_bundle(folder) or not any(folder.iterdir()))):
+        raise BundleError(folder, "exists, and is neither a bundle nor empty; name a folder for this one model")
+    parent = next(parent for parent in folder.resolve().parents if parent.exists())
+    if not (parent.is_dir() and os.access(parent, os.W_OK)):
+        raise BundleError(folder, f"cannot be written in {parent}")
+
+
+def is_bundle(folder: Path) -> bool:
+    # Any one file will do: a bundle that has lost its manifest must be reported, not passed over.
+    return any((folder / name).is_file() for name in BUNDLE_FILES)
 
 
 def save_bundle(bundle: Bundle, extra_files: Mapping[str, bytes] = {}) -> None:

@@ -70,8 +70,11 @@ class _Machine:
         return self._level(0.5, 20) * modulation * self._harmonics(teeth * self.turns, 3)
 
     def shaft_knocks(self) -> Signal:
-        """Looseness or a rub, once or twice a turn."""
-        return self._level(0.3, 5) * self._knocks(self.turns * self.rng.choice([1, 1, 2]))
+        """Looseness or a rub, once or twice a turn, on time or up to 3% of a turn early or late."""
+        beats = np.arange(self.turns[-1] + 2)
+        lateness = self.rng.normal(0, self.rng.choice([0, self._level(0.001, 0.03)]), len(beats))
+        turns = self.turns + np.interp(self.turns, beats, lateness)
+        return self._level(0.3, 5) * self._knocks(turns * self.rng.choice([1, 1, 2]))
 
     def random_impacts(self) -> Signal:
         count = self.rng.poisson(self._level(1, 200) * self.time_s[-1]) + 1
@@ -80,12 +83,18 @@ class _Machine:
         return self._level(0.3, 5) * self._ring(blows)
 
     def drive_tones(self) -> Signal:
-        """An inverter's carrier and its double, with sidebands twice the supply frequency apart."""
-        supply_hz = self.shaft_hz * self.rng.integers(1, 4) * self.rng.uniform(1.003, 1.05)
+        """An inverter's carrier and its double, with sidebands twice the supply frequency apart.
+
+        The inverter is the machine's own, or a neighbour's at an unrelated speed.
+        """
+        own_hz = self.shaft_hz * self.rng.integers(1, 4) * self.rng.uniform(1.003, 1.05)
+        supply_hz = self.rng.choice([own_hz, self.rng.uniform(20, 90)])
         carrier_hz = self.rng.uniform(0.08, 0.4) * self.sample_rate_hz
-        tones_hz = [carrier_hz + k * supply_hz for k in (-4, -2, 0, 2, 4)]
+        pairs = self.rng.integers(1, 5)
+        tones_hz = [carrier_hz + 2 * k * supply_hz for k in range(-pairs, pairs + 1)]
         tones_hz += [2 * carrier_hz + k * supply_hz for k in (-5, -3, -1, 1, 3, 5)]
-        tones = [self.rng.uniform(0.2, 1) * self._tone(hz * self.time_s) for hz in tones_hz]
+        in_step = self.rng.random() < 0.5  # as the sidebands of one modulated carrier are
+        tones = [self.rng.uniform(0.2, 1) * self._tone(hz * self.time_s, in_step=in_step) for hz in tones_hz]
         return self._level(0.2, 10) * np.sum(tones, axis=0)
 
     def mains(self) -> Signal:
@@ -110,10 +119,11 @@ class _Machine:
     def _white(self) -> Signal:
         return self.rng.standard_normal(len(self.time_s))
 
-    def _tone(self, cycles: Signal) -> Signal:
+    def _tone(self, cycles: Signal, *, in_step: bool = False) -> Signal:
         """Silence above the Nyquist frequency, as behind an anti-alias filter."""
         audible = cycles[1] - cycles[0] < 0.5
-        return np.asarray(audible * np.cos(2 * np.pi * (cycles + self.rng.random())))
+        phase = cycles + (0 if in_step else self.rng.random())
+        return np.asarray(audible * np.cos(2 * np.pi * (phase - np.rint(phase)), dtype=np.float32), np.float64)
 
     def _harmonics(self, cycles: Signal, count: int) -> Signal:
         tones = [self.rng.uniform(0.3, 1) / k * self._tone(k * cycles) for k in range(1, count + 1)]

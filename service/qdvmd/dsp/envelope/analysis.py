@@ -71,9 +71,9 @@ def envelope_spectrum(
         return np.empty(0), np.empty(0, np.float32)
     signal, machine = _checked(samples, sample_rate_hz, rpm, orders)
     start, stop = (round(time_s * sample_rate_hz) for time_s in envelope.span_s)
-    spectra = machine.demodulate(_standard(signal[start:stop]))
+    spectra, _ = machine.demodulate(_standard(signal[start:stop]))
     band = np.abs(spectra.bands_hz - envelope.evidence[0].band_hz).sum(axis=1).argmin()
-    return spectra.frequencies_hz, spectra.depth[band]
+    return np.arange(spectra.depth.shape[1]) * spectra.step_hz, spectra.depth[band]
 
 
 def _checked(samples: ArrayLike, sample_rate_hz: float, rpm: float, orders: FaultOrders) -> tuple[Floats, Machine]:

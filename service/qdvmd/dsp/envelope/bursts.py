@@ -1,53 +1,81 @@
 """A damaged ball that strikes in short bursts.
 
 A ball's axis wanders, so its pit meets the races only now and then. The impacts within a burst keep time,
-but one burst is out of step with the next: the envelope spectrum has broad humps in place of lines.
+but one burst is out of step with the next: the envelope spectrum has broad humps in place of lines. In its
+cepstrum the humps are echoes, one and two impacts apart, which fade because the bursts are short.
 """
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
+from qdvmd.dsp.envelope import thresholds
 from qdvmd.dsp.envelope.evidence import Evidence, Line
+from qdvmd.dsp.envelope.floor import TINY
 from qdvmd.dsp.envelope.lines import Target, gather
-from qdvmd.dsp.envelope.spectra import Spectra
-from qdvmd.dsp.envelope.whitening import TINY
+from qdvmd.dsp.envelope.spectra import POINTS_PER_BIN, Spectra
+from qdvmd.dsp.samples import Float32s
 
 _HUMPS = 4
+_ECHOES = np.array([1, 2, 4], np.float32)
+_CANDIDATE_STEP = 0.01
+_NOISE_DEVIATION_DB = 5.57  # of the level of any one bin of noise
 _HALF_WIDTH = 1 / 8  # of the ball frequency
-_LEAST_POINTS = 24
-# The humps' mean height over the troughs, and how far below that the lowest may be.
-_HEIGHT_DB = 4.0
-_HEIGHT_WITH_CAGE_DB = 2.5
-_SPREAD_DB = 2.0
-_LEAST_DEPTH = 0.05
 
 
-def examine_bursts(spectra: Spectra, ball: Target, *, swells_with_cage: bool) -> Evidence | None:
-    """The humps at the ball frequency's harmonics, where they stand clear of the troughs between them.
+@dataclass(frozen=True)
+class Echoes:
+    """The best fit; `margin` passes at 1."""
 
-    Lower humps will do where the envelope also swells at cage speed, as it does for a damaged ball.
-    """
-    reach_hz = (_HUMPS + 2) * ball.expected_hz
-    bands = np.flatnonzero(spectra.bands_hz[:, 1] - spectra.bands_hz[:, 0] >= reach_hz)
-    half_width = int(_HALF_WIDTH * ball.expected_hz / spectra.step_hz)
-    if not len(bands) or 2 * half_width < _LEAST_POINTS:
+    margin: float
+    band: int
+    frequency_hz: float
+
+
+def examine_bursts(spectra: Spectra, ball: Target) -> Evidence | None:
+    echoes = find_echoes(spectra, ball)
+    if echoes is None or echoes.margin < 1:
         return None
+    humps = _humps(spectra.depth[echoes.band], spectra.step_hz, echoes.frequency_hz)
+    return gather(ball, "bursts", spectra.bands_hz[echoes.band], humps) if humps else None
 
-    candidates_hz = ball.expected_hz * (1 + np.linspace(-ball.tolerance, ball.tolerance, 3) / 2)
-    centres = spectra.points(np.outer(candidates_hz, np.arange(1, 2 * _HUMPS + 2) / 2))
-    around = spectra.depth[bands][:, centres[..., np.newaxis] + np.arange(-half_width, half_width + 1)]
-    # A median passes over sharp lines, whatever their source. Troughs and humps alternate along the last axis.
-    depth = np.sort(around)[..., half_width]
-    level_db = 20 * np.log10(depth + TINY)
-    height_db = level_db[..., 1::2] - (level_db[..., :-1:2] + level_db[..., 2::2]) / 2
-    needed_db = _HEIGHT_WITH_CAGE_DB if swells_with_cage else _HEIGHT_DB
-    all_show = (height_db.min(axis=2) >= needed_db - _SPREAD_DB) & (depth[..., 1] >= _LEAST_DEPTH)
-    mean_db = height_db.mean(axis=2) * all_show
-    if mean_db.max() < needed_db:
+
+def find_echoes(spectra: Spectra, ball: Target) -> Echoes | None:
+    bands = np.flatnonzero(spectra.widths_hz >= (_HUMPS + 2) * ball.expected_hz)
+    if not len(bands):
         return None
+    period = ball.expected_hz / spectra.step_hz
+    start, stop = int(period / 2), int((_HUMPS + 0.5) * period)
+    level_db = 20 * np.log10(spectra.depth[bands, start:stop:POINTS_PER_BIN] + np.float32(TINY))
+    level_db -= level_db.mean(axis=1, keepdims=True)
+    count = level_db.shape[1]
 
-    best = np.unravel_index(mean_db.argmax(), mean_db.shape)
-    humps = [
-        Line(k, 0, float(k * candidates_hz[best[1]]), float(height_db[best][k - 1]), float(depth[best][2 * k - 1]))
-        for k in range(1, _HUMPS + 1)
+    steps = round(ball.tolerance / _CANDIDATE_STEP)
+    ratios = 1 + _CANDIDATE_STEP * np.arange(-steps, steps + 1, dtype=np.float32)
+    angles = np.arange(start, stop, POINTS_PER_BIN, dtype=np.float32) * (2 * math.pi / period)
+    waves = np.cos((_ECHOES[:, np.newaxis] / ratios)[..., np.newaxis] * angles)
+    # Each is (band, candidate). einsum, unlike a matrix product, starts no threads.
+    first, second, fourth = np.einsum("bn,ecn->ebc", level_db, waves) * (2 / count)
+
+    by_chance_db = 2 * _NOISE_DEVIATION_DB / math.sqrt(count)
+    margins = (fourth < thresholds.FADED_SHARE * first) * np.minimum(
+        np.minimum(first / thresholds.FIRST_ECHO_DB, second / thresholds.SECOND_ECHO_DB),
+        (first + second) / (thresholds.ECHO_DEVIATIONS * by_chance_db),
+    )
+    band, candidate = np.unravel_index(margins.argmax(), margins.shape)
+    return Echoes(float(margins[band, candidate]), int(bands[band]), ball.expected_hz * float(ratios[candidate]))
+
+
+def _humps(depth: Float32s, step_hz: float, ball_hz: float) -> list[Line]:
+    """Those that stand over the troughs beside them. A median passes over sharp lines, whatever their source."""
+    period = ball_hz / step_hz
+    centres = np.rint(period * np.arange(1, 2 * _HUMPS + 2) / 2).astype(np.intp)
+    half_width = int(_HALF_WIDTH * period)
+    levels = np.median(depth[centres[:, np.newaxis] + np.arange(-half_width, half_width + 1)], axis=1) + TINY
+    humps, troughs = levels[1::2], np.sqrt(levels[:-1:2] * levels[2::2])
+    return [
+        Line(harmonic, 0, harmonic * ball_hz, 20 * math.log10(hump / trough), hump)
+        for harmonic, (hump, trough) in enumerate(zip(humps.tolist(), troughs.tolist(), strict=True), 1)
+        if hump > trough
     ]
-    return gather(ball, "bursts", spectra.bands_hz[bands[best[0]]], humps)

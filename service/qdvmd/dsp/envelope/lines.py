@@ -1,117 +1,131 @@
 """Finding a part's family of lines in the envelope spectra, and judging whether it amounts to a fault."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d
 
+from qdvmd.dsp.envelope import thresholds
 from qdvmd.dsp.envelope.evidence import Evidence, Line, Part, Pattern
-from qdvmd.dsp.envelope.spectra import Spectra, decibels, power_ratio
-from qdvmd.dsp.envelope.speed import on_mains, on_shaft
-from qdvmd.dsp.envelope.whitening import is_peak
+from qdvmd.dsp.envelope.spectra import POINTS_PER_BIN, Spectra
+from qdvmd.dsp.envelope.speed import unexplained_peaks
+from qdvmd.dsp.jit import kernel
 from qdvmd.dsp.samples import Float32s, Float64s
 
-HARMONICS = np.arange(1, 6)
-_SIDEBANDS = np.arange(-2, 3)
-_CARRIER = 2  # the column of sideband 0
-
-_VISIBLE = power_ratio(7)
-_CLEAR_FUNDAMENTAL = power_ratio(12)
-_CLEAR_HARMONIC = power_ratio(10)
-# A sound bearing also modulates its noise at these frequencies, but only slightly.
-_DEEP_FUNDAMENTAL = 0.45
-_DEEP_HARMONIC = 0.1
-_FULL_PATTERN = 0.8
-_SLOWER_RHYTHMS = range(2, 17)
+HARMONICS = 5
+_SIDEBANDS = 2  # on either side, so also the column of the harmonic itself
+_SIDEBAND_WEIGHT = 0.5
+_SLOWEST_DIVISOR = 16
+_DB_PER_NEPER = 20 / math.log(10)
 
 
 @dataclass(frozen=True)
 class Target:
-    """Where to look for a part: within a share `tolerance` of `expected_hz`, with sidebands `spacing_hz` apart."""
+    """Look for a part within a share `tolerance` of `expected_hz`, with any sidebands `spacing_hz` apart."""
 
     part: Part
     expected_hz: float
     tolerance: float
-    spacing_hz: float | None
+    spacing_hz: float
+
+
+@dataclass(frozen=True)
+class Family:
+    """The lines that fit a target best in each band: (band, harmonic, sideband), 0 where none is visible."""
+
+    frequency_hz: Float64s
+    strength_db: Float64s
+    depth: Float64s
+
+    def depth_margins(self, widths_hz: Float64s) -> Float64s:
+        """Each band's depth over what it needs; 0 without a clear line and, unlike a beat, an overtone."""
+        depth, strength_db = self.depth[..., _SIDEBANDS], self.strength_db[..., _SIDEBANDS]
+        total = np.sqrt(np.einsum("bhs,bhs->b", self.depth, self.depth))
+        fundamental = (strength_db[:, 0] >= thresholds.FUNDAMENTAL_DB) & (
+            depth[:, 0] >= thresholds.FUNDAMENTAL_SHARE * total
+        )
+        overtones = (strength_db[:, 1:3] >= thresholds.OVERTONE_DB) & (
+            depth[:, 1:3] >= thresholds.OVERTONE_SHARE * depth[:, :1]
+        )
+        needed = thresholds.NARROW_BAND_DEPTH * np.sqrt(np.minimum(thresholds.NARROW_BAND_HZ / widths_hz, 1))
+        return np.asarray(
+            (fundamental & overtones.any(axis=1)) * total / np.maximum(needed, thresholds.WIDE_BAND_DEPTH)
+        )
+
+    def sideband_margins(self) -> Float64s:
+        """Each band's count of lines over what it needs; 0 unless they spread over most of the harmonics."""
+        counts = (self.depth >= thresholds.SIDEBAND_DEPTH).sum(axis=2)
+        spread = (counts[:, 0] >= 2) & ((counts > 0).sum(axis=1) >= thresholds.SIDEBAND_HARMONICS)
+        return np.asarray(spread * counts.sum(axis=1) / thresholds.SIDEBAND_LINES)
+
+    def lines(self, band: int) -> list[Line]:
+        values = zip(*(each[band].ravel().tolist() for each in vars(self).values()), strict=True)
+        columns = 2 * _SIDEBANDS + 1
+        return [
+            Line(index // columns + 1, index % columns - _SIDEBANDS, frequency_hz, strength_db, depth)
+            for index, (frequency_hz, strength_db, depth) in enumerate(values)
+            if depth
+        ]
 
 
 class Peaks:
     """The peaks of the envelope spectra that neither the shaft nor the mains accounts for."""
 
-    def __init__(self, spectra: Spectra, shaft_hz: float) -> None:
-        self.spectra = spectra
-        self.shaft_hz = shaft_hz
-        masked = on_shaft(spectra, shaft_hz) | on_mains(spectra.frequencies_hz, spectra.resolution_hz)
-        kept = is_peak(spectra.depth) & ~masked
-        # Each peak is spread to the points on either side, so that a line need not be hit exactly.
-        self.strength: Float32s = maximum_filter1d(spectra.strength * kept, 3)
-        self.depth: Float32s = maximum_filter1d(spectra.depth * kept, 3)
-        self.strength[:, 0] = self.depth[:, 0] = 0
+    def __init__(self, spectra: Spectra, shaft_hz: float, *, speed_is_measured: bool) -> None:
+        self._spectra = spectra
+        self._shaft_hz = shaft_hz
+        self._speed_is_measured = speed_is_measured
+        self._scores = unexplained_peaks(spectra.depth, spectra.floor, spectra.step_hz, shaft_hz)
+
+    def family(self, target: Target) -> Family:
+        step_hz = self._spectra.step_hz
+        expected, spacing = target.expected_hz / step_hz, target.spacing_hz / step_hz
+        fundamentals = _best_fundamentals(self._scores, expected, target.tolerance * expected, spacing)
+        points, scores, depth = _read_lines(self._scores, self._spectra.depth, fundamentals, spacing)
+        return Family(points * step_hz, scores * _DB_PER_NEPER, depth)
+
+    def margins(self, part: Part, family: Family) -> dict[Pattern, Float64s]:
+        """For each test that applies to the part, each band's mark, which passes at 1."""
+        margins: dict[Pattern, Float64s] = {"harmonics": family.depth_margins(self._spectra.widths_hz)}
+        # A sound inner ring's waviness has such sidebands too. An outer ring's need a pit and a turning load.
+        if part == "outer_race" and self._speed_is_measured:
+            margins["sidebands"] = family.sideband_margins()
+        return margins
 
     def examine(self, target: Target) -> Evidence:
-        """Fit the family in each band, and report the best band, preferring one that passes a test."""
-        found_hz, scores = self._fit(target)
-        offsets_hz = _SIDEBANDS * (target.spacing_hz or np.nan)
-        offsets_hz[_CARRIER] = 0
-        # These are all (band, harmonic, sideband).
-        lines_hz = np.nan_to_num(np.outer(found_hz, HARMONICS)[..., np.newaxis] + offsets_hz)
-        points = self.spectra.points(lines_hz)
-        bands = np.arange(len(points)).reshape(-1, 1, 1)
-        strength, depth = self.strength[bands, points], self.depth[bands, points]
+        """Report the band that passes a test best, or else the one whose harmonics are strongest."""
+        family = self.family(target)
+        for pattern, margins in self.margins(target.part, family).items():
+            band = int(margins.argmax())
+            if margins[band] >= 1:
+                evidence = gather(target, pattern, self._spectra.bands_hz[band], family.lines(band))
+                if evidence.found_hz and not self._is_slower_rhythm(target.part, band, evidence.found_hz):
+                    return evidence
+        band = int(family.strength_db[..., _SIDEBANDS].sum(axis=1).argmax())
+        return gather(target, None, self._spectra.bands_hz[band], family.lines(band))
 
-        deep = _has_deep_harmonics(strength[..., _CARRIER], depth[..., _CARRIER])
-        full = _has_full_pattern(strength, depth)
-        band = int(np.lexsort((scores, full, deep))[-1])
-        pattern: Pattern | None = "harmonics" if deep[band] else "sidebands" if full[band] else None
-        if pattern and self._belongs_to_slower_rhythm(target.part, band, found_hz[band]):
-            pattern = None
-
-        lines = [
-            Line(
-                int(HARMONICS[row]),
-                int(_SIDEBANDS[column]),
-                float(lines_hz[band, row, column]),
-                decibels(strength[band, row, column]),
-                float(depth[band, row, column]),
-            )
-            for row, column in np.argwhere(strength[band] >= _VISIBLE)
-        ]
-        return gather(target, pattern, self.spectra.bands_hz[band], lines)
-
-    def _fit(self, target: Target) -> tuple[Float64s, Float32s]:
-        """For each band, the fundamental whose harmonics are strongest together, and how strong they are."""
-        reach_hz = target.tolerance * target.expected_hz
-        count = 2 * int(reach_hz * len(HARMONICS) / self.spectra.step_hz) + 3
-        candidates_hz = target.expected_hz + np.linspace(-reach_hz, reach_hz, count)
-        points = self.spectra.points(np.outer(candidates_hz, HARMONICS))
-        # Widened peaks are flat on top: a little of the spectrum itself finds their middle.
-        strength = self.strength[:, points]
-        scores = np.log1p(strength + 0.1 * np.minimum(strength, self.spectra.strength[:, points])).sum(axis=2)
-        return candidates_hz[scores.argmax(axis=1)], scores.max(axis=1)
-
-    def _belongs_to_slower_rhythm(self, part: Part, band: int, found_hz: float) -> bool:
+    def _is_slower_rhythm(self, part: Part, band: int, found_hz: float) -> bool:
         """Whether the lines are only every n-th harmonic of a slower knock: another shaft's, or the cage's."""
-        own_depth = self.depth[band, self.spectra.points(found_hz * HARMONICS[:2])].mean()
-        for divisor in _SLOWER_RHYTHMS:
-            rhythm_hz = found_hz / divisor
-            is_ball_spin = part == "ball" and divisor == 2
-            is_like_sidebands = abs(rhythm_hz / self.shaft_hz - 1) < 0.03
-            if is_ball_spin or is_like_sidebands or rhythm_hz < 3 * self.spectra.resolution_hz:
-                continue
-            between = self.spectra.points(rhythm_hz * np.delete(np.arange(1, 2 * divisor), divisor - 1))
-            if np.median(self.depth[band, between]) > 0.6 * own_depth:
-                return True
-        return False
+        point = found_hz / self._spectra.step_hz
+        divisors = [
+            divisor
+            for divisor in range(3 if part == "ball" else 2, _SLOWEST_DIVISOR + 1)  # a ball spins at half
+            if abs(found_hz / divisor / self._shaft_hz - 1) > 0.03  # or they would be its own sidebands
+            and point / divisor >= 3 * POINTS_PER_BIN
+        ]
+        share = _share_between(self._scores, self._spectra.depth[band], band, point, np.array(divisors, np.intp))
+        return share > thresholds.SLOWER_RHYTHM_SHARE
 
 
 def gather(target: Target, pattern: Pattern | None, band_hz: Float64s, lines: list[Line]) -> Evidence:
     harmonics = tuple(line for line in lines if not line.sideband)
+    weight = sum(line.depth**2 * line.harmonic for line in harmonics)
     return Evidence(
         part=target.part,
-        pattern=pattern if harmonics else None,
+        pattern=pattern,
         expected_hz=target.expected_hz,
-        found_hz=harmonics[0].frequency_hz / harmonics[0].harmonic if harmonics else None,
+        found_hz=sum(line.depth**2 * line.frequency_hz for line in harmonics) / weight if weight else None,
         band_hz=(float(band_hz[0]), float(band_hz[1])),
         strength_db=max((line.strength_db for line in harmonics), default=None),
         harmonics=harmonics,
@@ -119,13 +133,69 @@ def gather(target: Target, pattern: Pattern | None, band_hz: Float64s, lines: li
     )
 
 
-def _has_deep_harmonics(strength: Float32s, depth: Float32s) -> NDArray[np.bool_]:
-    """Impacts: a deep line at the fault frequency and, unlike a beat, at its second or third harmonic too."""
-    fundamental = (strength[:, 0] >= _CLEAR_FUNDAMENTAL) & (depth[:, 0] >= _DEEP_FUNDAMENTAL)
-    overtones = (strength[:, 1:3] >= _CLEAR_HARMONIC) & (depth[:, 1:3] >= _DEEP_HARMONIC)
-    return np.asarray(fundamental & overtones.any(axis=1))
+@kernel
+def _best_fundamentals(scores: Float32s, expected: float, reach: float, spacing: float) -> Float64s:
+    """For each band, the point within `reach` of `expected` whose family scores most."""
+    points, bands = scores.shape
+    best, most, total = np.full(bands, expected), np.zeros(bands, np.float32), np.zeros(bands, np.float32)
+    steps = int(reach * HARMONICS) + 1
+    sidebands = _SIDEBANDS if spacing else 0
+    for step in range(-steps, steps + 1):
+        candidate = expected + reach * step / steps
+        for harmonic in range(1, HARMONICS + 1):
+            for sideband in range(-sidebands, sidebands + 1):
+                point = round(harmonic * candidate + sideband * spacing)
+                weight = np.float32(_SIDEBAND_WEIGHT if sideband else 1)
+                if 0 < point < points:
+                    for band in range(bands):
+                        total[band] += weight * scores[point, band]
+        for band in range(bands):
+            if total[band] > most[band]:
+                best[band], most[band] = candidate, total[band]
+            total[band] = 0
+    return best
 
 
-def _has_full_pattern(strength: Float32s, depth: Float32s) -> NDArray[np.bool_]:
-    """Impacts that come only under load spread over many shallow lines: nearly all of them must show."""
-    return np.asarray(((strength >= _VISIBLE) & (depth >= _DEEP_HARMONIC)).mean(axis=(1, 2)) >= _FULL_PATTERN)
+@kernel
+def _read_lines(scores: Float32s, depth: Float32s, fundamentals: Float64s, spacing: float) -> Float64s:
+    """The points, the scores and the depths of each band's family."""
+    lines = np.zeros((3, len(depth), HARMONICS, 2 * _SIDEBANDS + 1))
+    sidebands = _SIDEBANDS if spacing else 0
+    for band in range(len(depth)):
+        for row in range(HARMONICS):
+            for sideband in range(-sidebands, sidebands + 1):
+                peak = _peak_beside(scores, band, (row + 1) * fundamentals[band] + sideband * spacing)
+                if peak:
+                    lines[0, band, row, sideband + _SIDEBANDS] = peak
+                    lines[1, band, row, sideband + _SIDEBANDS] = scores[peak, band]
+                    lines[2, band, row, sideband + _SIDEBANDS] = depth[band, peak]
+    return lines
+
+
+@kernel
+def _share_between(
+    scores: Float32s, depth: Float32s, band: int, fundamental: float, divisors: NDArray[np.intp]
+) -> float:
+    """The mean depth of a slower rhythm's other harmonics over that of the first two, at the likeliest divisor."""
+    own = depth[_peak_beside(scores, band, fundamental)] + depth[_peak_beside(scores, band, 2 * fundamental)]
+    most = 0.0
+    for divisor in divisors:
+        total = 0.0
+        for harmonic in range(1, 2 * divisor):
+            if harmonic != divisor:
+                total += min(depth[_peak_beside(scores, band, fundamental * harmonic / divisor)], own / 2)
+        most = max(most, total / (2 * divisor - 2))
+    return float(2 * most / own) if own else 0.0
+
+
+@kernel
+def _peak_beside(scores: Float32s, band: int, position: float) -> int:
+    """The peak within one point of `position`, or else 0, where every spectrum is empty."""
+    point = round(position)
+    if not 0 < point < len(scores) - 1 or not scores[point, band]:
+        return 0
+    peak = point
+    for beside in (point - 1, point + 1):
+        if scores[beside, band] > scores[peak, band]:
+            peak = beside
+    return peak

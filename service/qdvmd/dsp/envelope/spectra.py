@@ -1,22 +1,32 @@
 """From a few seconds of vibration to the envelope spectrum of every band of a filter bank."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 from scipy import fft
 
-from qdvmd.dsp.envelope.whitening import TINY, Complexes, running_median, whiten
+from qdvmd.dsp.envelope.floor import running_median
+from qdvmd.dsp.envelope.whitening import Complexes
+from qdvmd.dsp.jit import kernel
 from qdvmd.dsp.samples import Float32s, Float64s
-
 
 POINTS_PER_BIN = 2
 _MOST_HALVINGS = 4
-_NARROWEST_BAND_IN_FAULT_FREQUENCIES = 3
 _FLOOR_BINS = 32
+_FLOOR_ORDERS = 2
 _TAPERED_SHARE = 0.1
+_CACHED_WINDOWS = 16
+
+
+@dataclass(frozen=True)
+class Bands:
+    """Stretches of a whitened spectrum, a row each and all as wide, with their first and last bins."""
+
+    rows: Complexes
+    edges: Sequence[tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -24,103 +34,110 @@ class Spectra:
     """One spectrum a row, from 0 Hz in steps of `step_hz`.
 
     `depth` is a line's amplitude in the squared envelope over that envelope's mean: near 2 for clean
-    impacts, near 0 for steady noise. `strength` is its power over that of the noise floor around it.
+    impacts, near 0 for steady noise. `floor` is the RMS depth of the noise around each point.
     """
 
     step_hz: float
     bands_hz: Float64s
     depth: Float32s
-    strength: Float32s
+    floor: Float32s
 
     @property
     def resolution_hz(self) -> float:
         return self.step_hz * POINTS_PER_BIN
 
     @property
-    def frequencies_hz(self) -> Float64s:
-        return np.arange(self.depth.shape[1]) * self.step_hz
-
-    def points(self, frequencies_hz: Float64s) -> NDArray[np.intp]:
-        """The nearest columns; column 0, which is always empty, for a frequency out of range."""
-        points = np.rint(frequencies_hz / self.step_hz).astype(np.intp)
-        return np.where((points > 0) & (points < self.depth.shape[1]), points, 0)
+    def widths_hz(self) -> Float64s:
+        return self.bands_hz[:, 1] - self.bands_hz[:, 0]
 
 
-def envelope_spectra(
-    signal: Float32s, sample_rate_hz: float, *, shaft_hz: float, fault_hz: float, highest_hz: float
-) -> Spectra:
-    """Demodulate the whole spectrum, then its halves, quarters and so on, each overlapping the next by half.
-
-    `fault_hz` is the highest fault frequency; the spectra reach `highest_hz`.
-    """
+def tapered_spectrum(signal: Float32s) -> tuple[Complexes, int]:
+    """The spectrum, and the length to which the signal was padded at both ends for it."""
     length = fft.next_fast_len(len(signal), real=True)
-    bin_hz = sample_rate_hz / length
-    fault_bins = fault_hz / bin_hz
     margin = (length - len(signal)) // 2
-    spectrum = fft.rfft(np.pad(signal * _taper(len(signal)), (margin, length - len(signal) - margin)))
-    white = whiten(spectrum, shaft_bins=shaft_hz / bin_hz, fault_bins=fault_bins)
+    padded = np.zeros(length, np.float32)
+    np.multiply(signal, _taper(len(signal)), out=padded[margin : margin + len(signal)])
+    return fft.rfft(padded), length
 
-    depths, bands_hz = [], []
+
+def filter_bank(white: Complexes, narrowest_bins: float) -> Iterator[Bands]:
+    """The whole spectrum, then its halves, quarters and so on, each overlapping the next by half."""
     for halvings in range(_MOST_HALVINGS + 1):
         width = len(white) >> halvings
-        if halvings and width < _NARROWEST_BAND_IN_FAULT_FREQUENCIES * fault_bins:
-            break
-        bands = sliding_window_view(white, width)[:: width // 2]
-        depths.append(modulation_depth(bands, math.ceil(highest_hz / bin_hz)))
-        lowest_hz = np.arange(len(bands)) * (width // 2) * bin_hz
-        bands_hz.append(np.column_stack([lowest_hz, lowest_hz + (width - 1) * bin_hz]))
-    return over_floor(np.concatenate(depths), np.concatenate(bands_hz), bin_hz, shaft_hz)
+        if halvings and width < narrowest_bins:
+            return
+        starts = range(0, len(white) - width + 1, width // 2)
+        rows = np.array([white[start : start + width] for start in starts])
+        yield Bands(rows, [(start, start + width - 1) for start in starts])
 
 
-def plain_spectrum(signal: Float32s, sample_rate_hz: float, *, shaft_hz: float, highest_hz: float) -> Spectra:
+def envelope_spectra(bank: Sequence[Bands], bin_hz: float, shaft_hz: float, bins: int) -> Spectra:
+    """The first `bins` of each band's squared-envelope spectrum."""
+    edges = [edge for bands in bank for edge in bands.edges]
+    depth = np.zeros((len(edges), POINTS_PER_BIN * bins), np.float32)
+    done = 0
+    for bands in bank:
+        count, width = bands.rows.shape
+        length = fft.next_fast_len(width + min(width, bins), real=True)  # long enough not to alias
+        analytic = fft.ifft(bands.rows, length, norm="forward")
+        # Whitened noise has a power of about one a bin; far below that, the band is empty.
+        modulation = _modulation(analytic.view(np.float32), _sine_window(length), 0.5 * width)
+        _amplitudes(modulation, depth[done : done + count])
+        done += count
+    return _over_floor(depth, np.array(edges) * bin_hz, bin_hz, shaft_hz)
+
+
+def plain_spectrum(spectrum: Complexes, bin_hz: float, shaft_hz: float, bins: int) -> Spectra:
     """The low end of the signal's own spectrum, where unbalance and misalignment show the shaft."""
-    length = fft.next_fast_len(len(signal), real=True)
-    bin_hz = sample_rate_hz / length
-    amplitude = _low_spectrum(signal[np.newaxis], length, math.ceil(highest_hz / bin_hz))
-    return over_floor(amplitude, np.array([[0, highest_hz]]), bin_hz, shaft_hz)
+    length = fft.next_fast_len(2 * bins, real=True)
+    amplitude = np.zeros((1, POINTS_PER_BIN * bins), np.float32)
+    _amplitudes(fft.irfft(spectrum[np.newaxis, :bins], length) * _sine_window(length), amplitude)
+    return _over_floor(amplitude, np.array([[0, min(bins, len(spectrum)) * bin_hz]]), bin_hz, shaft_hz)
 
 
-def modulation_depth(bands: Complexes, bins: int) -> Float32s:
-    """The first `bins` of each band's squared-envelope spectrum, relative to the band's mean power."""
-    length = fft.next_fast_len(max(bands.shape[1], bins) + bins, real=True)  # long enough not to alias
-    analytic = fft.ifft(bands, length, norm="forward")
-    power = analytic.real**2 + analytic.imag**2
-    mean = power.mean(axis=1, keepdims=True)
-    # Whitened noise has a power of about one a bin; far below that, the band is empty.
-    return _low_spectrum((power - mean) / np.maximum(mean, 0.5 * bands.shape[1]), length, bins)
+def _amplitudes(rows: Float32s, out: Float32s) -> None:
+    """Column 0 stays empty."""
+    spectra = fft.rfft(rows, POINTS_PER_BIN * rows.shape[1])[:, 1 : out.shape[1]]
+    np.abs(spectra, out=out[:, 1 : 1 + spectra.shape[1]])
 
 
-def over_floor(depth: Float32s, bands_hz: Float64s, bin_hz: float, shaft_hz: float) -> Spectra:
-    """Set each spectrum against its own floor, taken over enough orders that lines do not lift it."""
-    block = POINTS_PER_BIN * max(_FLOOR_BINS, round(2 * shaft_hz / bin_hz))
-    # The median of a noise's power spectrum is ln 2 times its mean.
-    strength = math.log(2) * (depth / (running_median(depth, block) + TINY)) ** 2
-    step_hz = bin_hz / POINTS_PER_BIN
+def _over_floor(depth: Float32s, bands_hz: Float64s, bin_hz: float, shaft_hz: float) -> Spectra:
+    """Each floor is taken over enough orders that lines do not lift it."""
+    block = POINTS_PER_BIN * max(_FLOOR_BINS, round(_FLOOR_ORDERS * shaft_hz / bin_hz))
+    floor = running_median(depth, block, stride=POINTS_PER_BIN)
+    floor *= 1 / math.sqrt(math.log(2))  # the median of a noise's power is ln 2 times its mean
+    spectra = Spectra(bin_hz / POINTS_PER_BIN, bands_hz, depth, floor)
     # Lines further apart than a band is wide cannot beat within it; near that limit the floor falls away.
-    reach_hz = 0.9 * np.diff(bands_hz, axis=1)
-    strength[np.arange(depth.shape[1]) * step_hz > reach_hz] = 0
-    strength[:, 0] = depth[:, 0] = 0
-    return Spectra(step_hz, bands_hz, depth, strength)
+    for row, width_hz in zip(floor, spectra.widths_hz.tolist(), strict=True):
+        row[int(0.9 * width_hz / spectra.step_hz) :] = np.inf
+    return spectra
 
 
-def power_ratio(level_db: float) -> float:
-    return math.pow(10, level_db / 10)
+@kernel
+def _modulation(analytic: Float32s, window: Float32s, least_power: float) -> Float32s:
+    """Each row's power about its mean, over that mean. Real and imaginary parts alternate along a row."""
+    modulation = np.empty((len(analytic), len(window)), np.float32)
+    for band in range(len(analytic)):
+        parts, power = analytic[band], modulation[band]
+        total = np.float32(0)
+        for i in range(len(power)):
+            power[i] = parts[2 * i] * parts[2 * i] + parts[2 * i + 1] * parts[2 * i + 1]
+            total += power[i]
+        mean = np.float32(total / len(power))
+        gain = np.float32(1 / max(float(mean), least_power))
+        for i in range(len(power)):
+            power[i] = (power[i] - mean) * gain * window[i]
+    return modulation
 
 
-def decibels(ratio: float) -> float:
-    return 10 * math.log10(ratio)
+@lru_cache(_CACHED_WINDOWS)
+def _sine_window(length: int) -> Float32s:
+    """It parts close lines better than Hann's and loses less. Scaled so that a tone reads as its amplitude."""
+    return np.sin(np.arange(length, dtype=np.float32) * (math.pi / length)) * (math.pi / length)
 
 
-def _low_spectrum(rows: Float32s, length: int, bins: int) -> Float32s:
-    """Amplitudes under a sine window, which parts close lines better than Hann's and loses less."""
-    count = rows.shape[1]
-    window = np.sin(np.arange(count, dtype=np.float32) * (math.pi / count)) * (math.pi / count)
-    return np.asarray(np.abs(fft.rfft(rows * window, POINTS_PER_BIN * length)[:, : POINTS_PER_BIN * bins]))
-
-
+@lru_cache(_CACHED_WINDOWS)
 def _taper(length: int) -> Float32s:
     """Fade the ends, or strong tones would leak into every band as two clicks."""
     from_end = np.minimum(np.arange(length), np.arange(length)[::-1]).astype(np.float32)
     return np.sin(np.minimum(from_end / (_TAPERED_SHARE * length), 1) * (math.pi / 2)) ** 2
-
-

@@ -1,76 +1,115 @@
-"""The shaft's true speed, and the lines that it and the mains account for."""
+"""The shaft's true speed, and the peaks that neither it nor the mains accounts for."""
 
-from dataclasses import astuple
+import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qdvmd.dsp.bearings import FaultOrders
-from qdvmd.dsp.envelope.spectra import Spectra, power_ratio
-from qdvmd.dsp.envelope.whitening import is_peak
-from qdvmd.dsp.samples import Float64s
+from qdvmd.dsp.envelope.spectra import POINTS_PER_BIN, Spectra
+from qdvmd.dsp.jit import kernel
+from qdvmd.dsp.samples import Float32s
 
 SPEED_TOLERANCE = 0.035
 SHAFT_HARMONICS = 12
 _ANCHOR_HARMONICS = 3
 _CANDIDATES = 701
-_CLEAR_LINE = power_ratio(10)
-_LEAST_SUPPORT = 0.5
 _MISTAKABLE = 0.025
+_LEAST_SUPPORT = 0.25
+# Amplitudes over the floor: 10 dB and 7 dB.
+_CLEAR_HEIGHT = 3.16
+_VISIBLE_HEIGHT = 2.24
+_NEIGHBOUR_SHARE = 0.95
+# Shares of a line's frequency, up to the harmonic past which they would cover too much.
 _SHAFT_WANDER = 0.004
 _SKIRT_WANDER = 0.01
 _MAINS_WANDER = 0.001
-_MAINS_HZ = (50, 60)
+_WIDEST_HARMONIC = 8
 
 
-def refine_shaft_hz(plain: Spectra, envelopes: Spectra, nominal_hz: float, orders: FaultOrders) -> float | None:
+def refine_shaft_hz(spectra: Sequence[Spectra], nominal_hz: float, orders: Sequence[float]) -> float | None:
     """The speed near `nominal_hz` with the most and the strongest harmonics, or None where none shows."""
-    peaks_hz, strengths = np.concatenate([_clear_peaks(plain), _clear_peaks(envelopes)], axis=1)
-    candidates_hz = nominal_hz * (1 + np.linspace(-SPEED_TOLERANCE, SPEED_TOLERANCE, _CANDIDATES))[:, np.newaxis]
-    harmonics = np.maximum(np.rint(peaks_hz / candidates_hz), 1)
-    misfit = (peaks_hz - harmonics * candidates_hz) / (0.7 * plain.resolution_hz)
-    fit = np.maximum(1 - misfit**2, 0) * np.isin(harmonics, _harmonics_unlike_faults(orders))
-    support = (fit / np.sqrt(harmonics)) @ np.log(strengths / _CLEAR_LINE)
-    # Higher harmonics alone may be anything's, a fault's included.
-    support *= (fit * (harmonics <= _ANCHOR_HARMONICS)).any(axis=1)
-    return float(candidates_hz[support.argmax(), 0]) if support.max() > _LEAST_SUPPORT else None
+    step_hz = spectra[0].step_hz
+    reach = int((SHAFT_HARMONICS + 0.5) * nominal_hz / step_hz)
+    heights = np.array([(each.depth[:, :reach] / each.floor[:, :reach]).max(axis=0) for each in spectra])
+    # A fault at 3.05 orders must not pass for the 3rd, 6th and 9th harmonics of a faster shaft.
+    wholes = [round(order) for order in orders if order > 1.5 and abs(order / round(order) - 1) < _MISTAKABLE]
+    usable = np.array([k > 0 and all(k % whole for whole in wholes) for k in range(SHAFT_HARMONICS + 1)])
+    return _best_speed_hz(heights, step_hz, nominal_hz, usable) or None
 
 
-def on_shaft(spectra: Spectra, shaft_hz: float) -> NDArray[np.bool_]:
-    """Each band's shaft harmonics, with the lesser peaks that a wandering speed splits off them."""
-    frequencies_hz, resolution_hz = spectra.frequencies_hz, spectra.resolution_hz
-    centre = _on_multiples(frequencies_hz, shaft_hz, _SHAFT_WANDER, resolution_hz)
-    skirts = _on_multiples(frequencies_hz, shaft_hz, _SKIRT_WANDER, resolution_hz)
-    _, starts, harmonic = np.unique(np.rint(frequencies_hz / shaft_hz), return_index=True, return_inverse=True)
-    tallest = np.maximum.reduceat(spectra.depth * centre, starts, axis=1)
-    return np.asarray(centre | skirts & (spectra.depth < tallest[:, harmonic]))
+@kernel
+def _best_speed_hz(heights: Float32s, step_hz: float, nominal_hz: float, usable: NDArray[np.bool_]) -> float:
+    lowest_hz = nominal_hz * (1 - SPEED_TOLERANCE)
+    apart_hz = 2 * SPEED_TOLERANCE * nominal_hz / (_CANDIDATES - 1)
+    support, anchor = np.zeros(_CANDIDATES), np.zeros(_CANDIDATES)
+    for row in heights:
+        for point in range(1, len(row) - 1):
+            before, top, after = row[point - 1], row[point], row[point + 1]
+            if top <= max(_CLEAR_HEIGHT, before) or top < after:
+                continue
+            line_hz = (point + 0.5 * (before - after) / (before - 2 * top + after)) * step_hz
+            harmonic = round(line_hz / nominal_hz)
+            if harmonic >= len(usable) or not usable[harmonic]:
+                continue
+            # A lightly loaded motor's low harmonics lie on the mains: they anchor a speed, but do not pick it.
+            weight = 0.0 if _on_mains(line_hz, step_hz) else math.log(top / _CLEAR_HEIGHT) / math.sqrt(harmonic)
+            for i in range(_CANDIDATES):
+                misfit = (line_hz - harmonic * (lowest_hz + i * apart_hz)) / (0.7 * POINTS_PER_BIN * step_hz)
+                fit = max(1 - misfit * misfit, 0.0)
+                support[i] += weight * fit
+                anchor[i] += fit * (harmonic <= _ANCHOR_HARMONICS)
+    best_hz, most = 0.0, _LEAST_SUPPORT
+    for i in range(_CANDIDATES):
+        # Higher harmonics alone may be anything's, a fault's included.
+        if anchor[i] and support[i] > most:
+            best_hz, most = lowest_hz + i * apart_hz, support[i]
+    return best_hz
 
 
-def on_mains(frequencies_hz: Float64s, resolution_hz: float) -> NDArray[np.bool_]:
-    matches = [_on_multiples(frequencies_hz, hz, _MAINS_WANDER, resolution_hz) for hz in _MAINS_HZ]
-    return np.asarray(np.any(matches, axis=0))
+@kernel
+def unexplained_peaks(depth: Float32s, floor: Float32s, step_hz: float, shaft_hz: float) -> Float32s:
+    """(point, band): the log of each visible peak's height over the floor, and 0 elsewhere.
+
+    The points on either side of a peak get slightly less, so that a line need not be hit exactly.
+    """
+    scores = np.zeros((depth.shape[1], len(depth)), np.float32)
+    visible = np.float32(_VISIBLE_HEIGHT)
+    for band in range(len(depth)):
+        row, noise = depth[band], floor[band]
+        for point in range(2, len(row) - 2):
+            top = row[point]
+            if top <= visible * noise[point] or top <= row[point - 1] or top < row[point + 1]:
+                continue
+            if _on_mains(point * step_hz, step_hz) or _on_shaft(row, point, step_hz, shaft_hz):
+                continue
+            score = math.log(top / noise[point])
+            for i in range(point - 1, point + 2):
+                scores[i, band] = max(scores[i, band], score if i == point else _NEIGHBOUR_SHARE * score)
+    return scores
 
 
-def _on_multiples(frequencies_hz: Float64s, base_hz: float, wander: float, resolution_hz: float) -> NDArray[np.bool_]:
-    nearest_hz = np.maximum(np.rint(frequencies_hz / base_hz), 1) * base_hz
-    reach_hz = 0.5 * resolution_hz + wander * np.minimum(nearest_hz, 8 * base_hz)
-    return np.abs(frequencies_hz - nearest_hz) <= reach_hz
+@kernel
+def _on_shaft(depth: Float32s, point: int, step_hz: float, shaft_hz: float) -> bool:
+    """Whether a peak is a shaft harmonic, or a lesser one that a wandering speed splits off a harmonic."""
+    harmonic = max(round(point * step_hz / shaft_hz), 1)
+    centre = harmonic * shaft_hz / step_hz
+    spread = min(harmonic, _WIDEST_HARMONIC) * shaft_hz / step_hz
+    reach = 1 + _SHAFT_WANDER * spread
+    if abs(point - centre) <= reach:
+        return True
+    if abs(point - centre) <= 1 + _SKIRT_WANDER * spread:
+        for i in range(math.ceil(centre - reach), min(int(centre + reach) + 1, len(depth))):
+            if depth[i] > depth[point]:
+                return True
+    return False
 
 
-def _clear_peaks(spectra: Spectra) -> Float64s:
-    """Two rows: the frequencies and the strengths of the lines in any band, mains aside."""
-    strength = spectra.strength.max(axis=0)
-    points = np.flatnonzero(is_peak(strength) & (strength > _CLEAR_LINE))
-    before, top, after = np.sqrt([strength[points - 1], strength[points], strength[points + 1]])
-    peaks_hz = (points + 0.5 * (before - after) / (before - 2 * top + after)) * spectra.step_hz
-    return np.array([peaks_hz, strength[points]])[:, ~on_mains(peaks_hz, spectra.resolution_hz)]
-
-
-def _harmonics_unlike_faults(orders: FaultOrders) -> NDArray[np.int_]:
-    """A fault at 3.05 orders must not pass for the 3rd, 6th and 9th harmonics of a faster shaft."""
-    near_whole = [
-        round(order)
-        for order in astuple(orders)
-        if order and order > 1.5 and abs(order / round(order) - 1) < _MISTAKABLE
-    ]
-    return np.array([k for k in range(1, SHAFT_HARMONICS + 1) if all(k % whole for whole in near_whole)])
+@kernel
+def _on_mains(line_hz: float, step_hz: float) -> bool:
+    for mains_hz in (50.0, 60.0):
+        harmonic = max(round(line_hz / mains_hz), 1)
+        reach_hz = step_hz + _MAINS_WANDER * min(harmonic, _WIDEST_HARMONIC) * mains_hz
+        if abs(line_hz - harmonic * mains_hz) <= reach_hz:
+            return True
+    return False

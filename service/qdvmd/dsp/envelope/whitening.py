@@ -4,80 +4,97 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d
 
+from qdvmd.dsp.envelope.floor import running_median
+from qdvmd.dsp.jit import kernel
 from qdvmd.dsp.samples import Float32s
 
 Complexes = NDArray[np.complex64]
+Indices = NDArray[np.intp]
 
-TINY = 1e-12
-_FLOOR_BINS = 128
+_FLOOR_BINS = 256
 _DYNAMIC_RANGE = 1e4
-# Heights are amplitudes over the floor.
-_TONE_LIMIT = 3
-_TOOTH_HEIGHT = 5
-_TONE_BINS = 5
-_COMB_TEETH = 10
-_PHASE_ALIGNMENT = 0.8
-_MOST_TONES_BETWEEN_TEETH = 12
-# Twice the supply frequency, in orders, for 2 to 8 poles; and what slip and a wrong speed make of it.
-_POLES = np.array([2, 4, 6, 8])
-_SUPPLY_RANGE = (0.965, 1.09)
+_SKIRT_BINS = 2
+# Heights are amplitudes over the floor's median.
+_TONE_HEIGHT = 3.5
+_TOOTH_HEIGHT = 5.0
+_LONG_ROW = 12
+_HARMONIC_ROW = 6
+_FIRST_HARMONIC = 3
+_PHASE_ALIGNMENT = 0.85
 
 
-def whiten(spectrum: Complexes, *, shaft_bins: float, fault_bins: float) -> Complexes:
-    """Bring the noise floor to one, and cut tones down to it, since any two of them beat in the envelope."""
+def whiten(spectrum: Complexes, comb_spacings: Indices) -> Complexes:
+    """Bring the noise floor to one, and cut tones down to it, since any two of them beat in the envelope.
+
+    Tones are spared where they form a comb at one of `comb_spacings`, in bins.
+    """
     magnitude = np.abs(spectrum)
     # Rounding errors can be periodic, so an empty band must not be raised to the level of the rest.
-    quietest = math.sqrt(np.mean(magnitude**2)) / _DYNAMIC_RANGE + TINY
+    quietest = math.sqrt(np.mean(magnitude**2)) / _DYNAMIC_RANGE
     floor = np.maximum(running_median(magnitude[np.newaxis], _FLOOR_BINS)[0], quietest)
     height = magnitude / floor
-    # A tone's skirts go down with it; clipped bin by bin, they would make it broader instead.
-    excess = maximum_filter1d(np.maximum(height / _TONE_LIMIT, 1), _TONE_BINS)
-    excess[maximum_filter1d(_comb_teeth(spectrum, height, shaft_bins, fault_bins), _TONE_BINS)] = 1
-    return np.asarray(spectrum / (floor * excess))
+    tones = np.flatnonzero(height > _TONE_HEIGHT)
+    teeth = _comb_teeth(spectrum, height, tones, comb_spacings)
+    return np.asarray(spectrum * (_tone_gains(height, tones, teeth) / floor))
 
 
-def running_median(rows: Float32s, block: int) -> Float32s:
-    """The medians of back-to-back blocks, joined by straight lines."""
-    length = rows.shape[1]
-    block = min(block, length)
-    blocks = rows[:, : length - length % block].reshape(len(rows), -1, block)
-    medians = np.sort(blocks)[..., block // 2]
-    centres = (np.arange(medians.shape[1]) + 0.5) * block
-    return np.array([np.interp(np.arange(length), centres, row) for row in medians], dtype=np.float32)
+@kernel
+def _tone_gains(height: Float32s, tones: Indices, teeth: NDArray[np.bool_]) -> Float32s:
+    """A tone's skirts go down with it; clipped bin by bin, they would make it broader instead."""
+    gains = np.ones(len(height), np.float32)
+    for sparing in (False, True):
+        for tone in tones:
+            if teeth[tone] == sparing:
+                for i in range(max(tone - _SKIRT_BINS, 0), min(tone + _SKIRT_BINS + 1, len(height))):
+                    gains[i] = 1 if sparing else min(gains[i], _TONE_HEIGHT / height[tone])
+    return gains
 
 
-def is_peak(values: Float32s) -> NDArray[np.bool_]:
-    peaks = np.zeros(values.shape, dtype=bool)
-    peaks[..., 1:-1] = (values[..., 1:-1] > values[..., :-2]) & (values[..., 1:-1] >= values[..., 2:])
-    return peaks
+@kernel
+def _comb_teeth(spectrum: Complexes, height: Float32s, tones: Indices, spacings: Indices) -> NDArray[np.bool_]:
+    """Tones in even rows, which is all that impacts leave where a bearing hardly slips.
 
-
-def _comb_teeth(spectrum: Complexes, height: Float32s, shaft_bins: float, fault_bins: float) -> NDArray[np.bool_]:
-    """Tones in long, even rows, which is all that impacts leave where a bearing hardly slips.
-
-    A drive's tones come in short rows, twice the supply frequency apart. A sound bearing's waviness makes
-    long rows too, but their phases are unrelated, where an impact's advance evenly from tooth to tooth.
+    A drive's tones come in short rows about any carrier, so a short row counts only where it is a run of
+    harmonics. A sound bearing's waviness makes those too, but with unrelated phases.
     """
-    tones = np.flatnonzero(is_peak(height) & (height > _TOOTH_HEIGHT))
-    # Pair each tone with those that follow it, at about the spacing of a fault.
-    following = np.arange(len(tones))[:, np.newaxis] + np.arange(1, _MOST_TONES_BETWEEN_TEETH + 1)
-    spacings = tones.take(following, mode="clip") - tones[:, np.newaxis]
-    per_pole = spacings[..., np.newaxis] / (shaft_bins * _POLES)
-    like_supply = ((per_pole > _SUPPLY_RANGE[0]) & (per_pole < _SUPPLY_RANGE[1])).any(axis=2)
-    first, pair = np.nonzero((spacings > 0.4 * fault_bins) & (spacings < 1.06 * fault_bins) & ~like_supply)
-
-    # Walk on from each pair. A step that lands beside no tone goes to `lost`, and stays there.
-    lost = len(height) + 1
-    tone_beside = np.full(lost + 1, lost)
-    tone_beside[tones[:, np.newaxis] + [-1, 0, 1]] = tones[:, np.newaxis]
-    rows = [tones[first]]
-    for _ in range(_COMB_TEETH - 1):
-        rows.append(tone_beside.take(rows[-1] + spacings[first, pair], mode="clip"))
-    combs = np.array(rows)[:, rows[-1] != lost]
-    phases = np.angle(spectrum[combs]) + np.pi * combs  # at the signal's middle, so flat across each tone
-    phase_steps = np.exp(1j * np.diff(phases, axis=0))
-    teeth = np.zeros(len(height), dtype=bool)
-    teeth[combs[:, np.abs(phase_steps.mean(axis=0)) > _PHASE_ALIGNMENT]] = True
+    tone_beside = np.zeros(len(height), np.int32)
+    for tone in tones:
+        if 0 < tone < len(height) - 1 and height[tone] > max(_TOOTH_HEIGHT, height[tone - 1], height[tone + 1]):
+            tone_beside[tone - 1] = tone_beside[tone] = tone_beside[tone + 1] = tone
+    teeth = np.zeros(len(height), np.bool_)
+    row = np.empty(_LONG_ROW, np.intp)
+    for first in tones:
+        if not first or tone_beside[first] != first:
+            continue
+        for spacing in spacings:
+            row[0], count = first, 1
+            while count < _LONG_ROW and row[count - 1] + spacing < len(height):
+                row[count] = tone_beside[row[count - 1] + spacing]
+                if not row[count]:
+                    break
+                count += 1
+            if count < _LONG_ROW:
+                count = _HARMONIC_ROW if count >= _HARMONIC_ROW and _are_harmonics(row[:count]) else 0
+            if count and _phases_advance_evenly(spectrum, row[:count]):
+                for i in range(count):
+                    teeth[row[i]] = True
     return teeth
+
+
+@kernel
+def _are_harmonics(row: Indices) -> bool:
+    harmonic = round(row[0] * (len(row) - 1) / (row[-1] - row[0]))
+    if harmonic < _FIRST_HARMONIC:
+        return False
+    return bool(abs(row[-1] * harmonic / (harmonic + len(row) - 1) - row[0]) <= 1)
+
+
+@kernel
+def _phases_advance_evenly(spectrum: Complexes, row: Indices) -> bool:
+    total = 0j
+    for i in range(1, len(row)):
+        step = spectrum[row[i]] * spectrum[row[i - 1]].conjugate()
+        # The sign refers each phase to the signal's middle, where it is flat across a tone.
+        total += step / abs(step) * (-1 if (row[i] - row[i - 1]) % 2 else 1)
+    return abs(total) > _PHASE_ALIGNMENT * (len(row) - 1)

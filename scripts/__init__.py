@@ -1,0 +1,1 @@
+"""Chores and slow checks. Run each from the repository's root, as `python -m scripts.NAME`."""

@@ -1,0 +1,81 @@
+"""Serve as an emulated Cortex-A57, the Jetson Nano's CPU, with the images' wheels, and compare the verdicts.
+
+It needs root, and Debian's debootstrap and qemu-user-static. Its files stay in build/arm.
+"""
+
+import hashlib
+import shutil
+import subprocess
+from pathlib import Path
+
+from scripts import verdicts
+from scripts.pin import NANO, PINS, ROOT, install_command
+from tests import serving
+
+WORK = ROOT / "build" / "arm"
+START_TIMEOUT_S = 3600
+
+# ONNX Runtime and LLVM read the CPU's model here, and qemu would show them the host's.
+CPUINFO = """\
+processor	: 0
+Features	: fp asimd evtstrm aes pmull sha1 sha2 crc32
+CPU implementer	: 0x41
+CPU architecture: 8
+CPU variant	: 0x1
+CPU part	: 0xd07
+CPU revision	: 1
+
+"""
+
+
+def debian_root() -> Path:
+    """Python and its libraries, unpacked. No package's script runs, so the host needs no binfmt entry."""
+    root = WORK / "root"
+    cpuinfo = root / "proc" / "cpuinfo"
+    if not cpuinfo.exists():
+        options = ["--download-only", "--arch=arm64", "--variant=minbase", "--include=python3.11,libstdc++6"]
+        downloads = WORK / "downloads"
+        subprocess.run(
+            ["debootstrap", *options, "bookworm", downloads], check=True, stdout=subprocess.DEVNULL
+        )
+        for package in downloads.glob("var/cache/apt/archives/*.deb"):
+            subprocess.run(["dpkg-deb", "--extract", package, root], check=True)
+        cpuinfo.write_text(CPUINFO)
+    return root
+
+
+def pinned_packages() -> Path:
+    folder = WORK / f"pins-{hashlib.sha256(PINS.read_bytes()).hexdigest()[:12]}"
+    if not folder.exists():
+        partial = WORK / "partial"
+        subprocess.run([*install_command(partial, *NANO), "--upgrade", "--no-deps", "-r", PINS], check=True)
+        partial.rename(folder)
+    return folder
+
+
+def project() -> Path:
+    folder = WORK / "project"
+    shutil.rmtree(folder, ignore_errors=True)
+    subprocess.run([*install_command(folder, *NANO), "--no-deps", ROOT], check=True)
+    return folder
+
+
+def main() -> None:
+    WORK.mkdir(parents=True, exist_ok=True)
+    root = debian_root()
+    python = ["qemu-aarch64-static", "-cpu", "cortex-a57", "-L", root, root / "usr/bin/python3.11"]
+    env = {"PYTHONPATH": f"{pinned_packages()}:{project()}", "NUMBA_CACHE_DIR": str(WORK / "kernels")}
+    expected = verdicts.ask_this_machine()
+
+    name_cpu = "import llvmlite.binding as llvm; print('numba compiles for', llvm.get_host_cpu_name())"
+    subprocess.run([*python, "-c", name_cpu], env=env | {"PATH": "/usr/bin"}, check=True)
+    port = serving.free_port()
+    serve = [*python, "-c", "from qdvmd.cli import main; main()", "serve", "--port", port]
+    serving.START_TIMEOUT_S = START_TIMEOUT_S
+    with serving.running([*serve, *verdicts.SAME_PRECISION], port, env) as service:
+        verdicts.require_same(verdicts.ask(service.url), expected)
+        print(service.log)
+
+
+if __name__ == "__main__":
+    main()

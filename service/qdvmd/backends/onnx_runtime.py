@@ -23,6 +23,11 @@ class OnnxBackend:
         options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
 
+    @property
+    def row_shapes(self) -> dict[str, list[int]]:
+        """Each input's shape, without the batch."""
+        return {value.name: value.shape[1:] for value in self._session.get_inputs()}
+
     def run(self, inputs: NetworkInputs) -> NDArray[np.float32]:
         logits: NDArray[np.float32] = self._session.run(_OUTPUTS, inputs)[0]
         return logits

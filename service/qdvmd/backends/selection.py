@@ -19,30 +19,34 @@ logger = logging.getLogger(__name__)
 _REQUIRED_SPEEDUP = 1.25
 
 
-def select_backend(bundle: Bundle, check_inputs: NetworkInputs, precision: Precision | None = None) -> Backend:
-    """`check_inputs` are the bundle's check windows after the front end. With no `precision`, both are tried."""
+def select_backend(
+    bundle: Bundle, check_inputs: NetworkInputs, precision: Precision | None = None
+) -> Backend:
+    """On the CPU. `check_inputs` are the check windows after the front end. With no `precision`, both are tried."""
     if precision is not None and precision not in NETWORK_FILES:
         raise InputError("precision", f"expected {' or '.join(NETWORK_FILES)}, got {precision!r}")
     passed: list[Backend] = []
     for candidate in [precision] if precision else NETWORK_FILES:
         try:
-            backend = _open_onnx(bundle, candidate)
+            backend = open_onnx(bundle, candidate)
             verify(backend, bundle, check_inputs)
             passed.append(backend)
         except BundleError as error:
-            if not passed:  # the float network comes first, and is the reference: without it the bundle is broken
+            # The float network comes first, and is the reference: without it the bundle is broken.
+            if not passed:
                 raise
             logger.warning("%s", error)
-    return _fastest(passed, check_inputs)
+    return fastest(passed, check_inputs)
 
 
-def verify(backend: Backend, bundle: Bundle, check_inputs: NetworkInputs) -> None:
-    """Raise `BundleError` unless `backend` gives the checks' logits, within its precision's tolerance."""
+def verify(backend: Backend, bundle: Bundle, check_inputs: NetworkInputs) -> float:
+    """How far `backend` strays from the checks' logits. Raises `BundleError` past its precision's tolerance."""
     deviation = float(np.abs(backend.run(check_inputs) - bundle.checks.logits).max())
-    tolerance = bundle.manifest.check_tolerances[backend.precision]
+    tolerance = bundle.manifest.check_tolerances.get(backend.precision, 0.0)
     if not deviation <= tolerance:
-        problem = f"{backend.name} at {backend.precision} is off by {deviation:.3g}; the limit is {tolerance:.3g}"
-        raise BundleError(bundle.folder / CHECKS_FILE, problem)
+        problem = f"is off by {deviation:.3g}; the limit is {tolerance:.3g}"
+        raise BundleError(bundle.folder / CHECKS_FILE, f"{backend.name} at {backend.precision} {problem}")
+    return deviation
 
 
 def window_latency_s(backend: Backend, check_inputs: NetworkInputs) -> float:
@@ -50,14 +54,14 @@ def window_latency_s(backend: Backend, check_inputs: NetworkInputs) -> float:
     return min(timeit.repeat(lambda: backend.run(one_window), number=1, repeat=30))
 
 
-def _open_onnx(bundle: Bundle, precision: Precision) -> Backend:
+def open_onnx(bundle: Bundle, precision: Precision) -> OnnxBackend:
     try:
         return OnnxBackend(bundle.networks[precision], precision)
     except Exception as error:  # ONNX Runtime's errors share no base class
         raise BundleError(bundle.folder / NETWORK_FILES[precision], f"does not load: {error}") from None
 
 
-def _fastest(backends: Sequence[Backend], check_inputs: NetworkInputs) -> Backend:
+def fastest(backends: Sequence[Backend], check_inputs: NetworkInputs) -> Backend:
     best = backends[0]
     for backend in backends[1:]:
         if window_latency_s(backend, check_inputs) * _REQUIRED_SPEEDUP < window_latency_s(best, check_inputs):

@@ -7,6 +7,8 @@ from qdvmd.dsp.samples import Float64s, Floats, standardise
 
 # soxr's high-quality filter is flat up to 0.91 of the lower rate's Nyquist frequency.
 USABLE_BAND_PER_RATE = 0.45
+# How far that filter reaches to either side, at the lower rate, with room to spare.
+REACH_SAMPLES = 256
 
 
 def resample(rows: Floats, from_hz: float, to_hz: float) -> Float64s:

@@ -2,25 +2,33 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic
 
 from numpy.typing import NDArray
+from typing_extensions import TypeVar
+
+from qdvmd.recordings.series import Values
+
+Stored = TypeVar("Stored", bound=Values, default=NDArray[Any], covariant=True)
 
 _BRACKETED_UNIT = re.compile(r"(.+?)\s*[(\[]\s*([^()\[\]]*[^\d\s()\[\]][^()\[\]]*?|\d/\w+)\s*[)\]]")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class Column(Generic[Stored]):
     """In a `Table`, numbers are float64 with NaN for an empty cell, and text has "" for one."""
 
     name: str
-    values: NDArray[Any]
+    values: Stored
     unit: str | None = None
 
     @property
     def is_numeric(self) -> bool:
         return self.values.dtype.kind in "biuf"
+
+    def loaded(self) -> "Column":
+        return Column(self.name, self.values[:], self.unit)
 
 
 def split_unit(heading: str) -> tuple[str, str | None]:

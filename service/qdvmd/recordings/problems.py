@@ -1,10 +1,13 @@
 """The one place where whatever goes wrong in a reader becomes a `RecordingError`."""
 
+import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from qdvmd.errors import RecordingError
+import numpy as np
+
+from qdvmd.errors import QdvmdError, RecordingError
 
 MAX_LISTED = 30
 
@@ -16,9 +19,22 @@ class ContentError(Exception):
 @contextmanager
 def reported_for(path: Path) -> Iterator[None]:
     try:
-        if path.stat().st_size == 0:
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            next(path.iterdir(), None)  # raises where it cannot be listed
+            raise ContentError(
+                "is a folder: expected a recording, or for qdvmd diagnose a folder that holds one"
+            )
+        if not stat.S_ISREG(status.st_mode):
+            raise ContentError("is a pipe or a device; save the recording as a file first")
+        if status.st_size == 0:
             raise ContentError("the file is empty")
-        yield
+        with np.errstate(all="ignore"):  # Infinities and the like are reported in words.
+            yield
+    except QdvmdError:
+        raise
+    except MemoryError as error:
+        raise RecordingError(path, "needs more memory than there is, or has a false header") from error
     except ContentError as error:
         raise RecordingError(path, str(error)) from error
     except ImportError as error:

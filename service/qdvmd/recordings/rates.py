@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from qdvmd.recordings.columns import words
 from qdvmd.recordings.problems import ContentError, listing
+from qdvmd.recordings.series import Values, blocks
 
 # What LabVIEW stores for a waveform whose step was never set.
 UNSET_LABVIEW_STEP_S = 1.0
@@ -51,44 +52,64 @@ def rate_from_step(step_s: float, rounding_s: float = 0.0) -> StatedRate:
     return StatedRate(roundest_hz, rounding_hz + abs(roundest_hz - exact_hz))
 
 
-def rate_from_times(times_s: NDArray[np.float64]) -> StatedRate | None:
+def rate_from_times(times_s: Values) -> StatedRate | None:
     """Checks that the samples are evenly spaced. None if the clock is too coarse to tell the rate."""
-    if not np.isfinite(times_s).all():
-        raise ContentError(f"sample {np.isfinite(times_s).argmin() + 1} has no time")
-    steps_s = np.diff(times_s)
-    if not steps_s.any():
+    step_count = len(times_s) - 1
+    if step_count < 1:
         return None
-    span_s = float(times_s[-1] - times_s[0])
-    step_s = span_s / len(steps_s)
-    offsets_s = np.linspace(times_s[0], times_s[-1], len(times_s))
-    offsets_s -= times_s
-    drift_s = max(offsets_s.max(), -offsets_s.min())
-
-    odd_steps = (steps_s < 0.5 * step_s) | (steps_s > 1.5 * step_s)
-    if odd_steps.any():
-        if odd_steps.mean() < _MIN_ROUNDED_STEP_SHARE or not _is_coarse_clock(steps_s, drift_s):
-            at = int(np.abs(steps_s - np.median(steps_s)).argmax())
+    clock = _Clock(times_s)
+    if clock.late_tick_s is None and not clock.goes_back:
+        return None
+    drift_s, drift_at = max(clock.ahead, clock.behind)
+    allowed_drift_s = _MAX_DRIFT_SHARE * clock.step_s * step_count
+    if clock.odd_steps or clock.goes_back:
+        # An even series rounded to a tick, such as 12 kHz stamped in milliseconds, has many odd steps.
+        is_coarse = not clock.goes_back and drift_s <= 1.01 * (clock.late_tick_s or 0)
+        if clock.odd_steps < _MIN_ROUNDED_STEP_SHARE * step_count or not is_coarse:
+            _, at = clock.oddest_step
+            before_s, after_s = times_s[at : at + 2]
             raise ContentError(
-                f"time goes from {times_s[at]:.12g} to {times_s[at + 1]:.12g} at sample {at + 2}, where the "
-                f"usual step is {np.median(steps_s):.6g}; split the file there, or put its rows in time order"
+                f"time goes from {before_s:.12g} to {after_s:.12g} at sample {at + 2}, where the usual "
+                f"step is {clock.usual_step_s:.6g}; split the file there, or put its rows in time order"
             )
-        if drift_s > _MAX_DRIFT_SHARE * span_s:
+        if drift_s > allowed_drift_s:
             return None
-    elif drift_s > max(step_s, _MAX_DRIFT_SHARE * span_s):
+    elif drift_s > max(clock.step_s, allowed_drift_s):
         raise ContentError(
-            f"the time steps are uneven, most of all around sample {np.abs(offsets_s).argmax() + 1}; "
+            f"the time steps are uneven, most of all around sample {drift_at + 1}; "
             "split the file there, or resample it to one rate"
         )
-    return rate_from_step(step_s, float(np.ptp(offsets_s)) / len(steps_s))
+    return rate_from_step(clock.step_s, (clock.ahead[0] + clock.behind[0]) / step_count)
 
 
-def _is_coarse_clock(steps_s: NDArray[np.float64], drift_s: float) -> bool:
-    """Whether the times are an even series rounded to a tick, such as 12 kHz stamped in milliseconds."""
-    if steps_s.min() < 0:
-        return False
-    ticks_s = steps_s[steps_s > 0]
-    # Times kept to so many significant digits are coarsest at the end.
-    return bool(drift_s <= 1.01 * ticks_s[len(ticks_s) * 9 // 10 :].min())
+class _Clock:
+    """How times stray from an even series from the first to the last. Each extreme has its sample."""
+
+    def __init__(self, times_s: Values) -> None:
+        first_s, last_s = float(times_s[:1][0]), float(times_s[-1:][0])
+        self.step_s = (last_s - first_s) / (len(times_s) - 1)
+        self.ahead = self.behind = self.oddest_step = (0.0, 0)
+        self.odd_steps = 0
+        self.goes_back = False
+        self.late_tick_s: float | None = None
+        for start, block_s in blocks(times_s, overlap=1):
+            if not np.isfinite(block_s).all():
+                raise ContentError(f"sample {start + np.isfinite(block_s).argmin() + 1} has no time")
+            steps_s = np.diff(block_s)
+            if start == 0:
+                self.usual_step_s = float(np.median(steps_s))
+            offsets_s = block_s - first_s - self.step_s * np.arange(start, start + len(block_s))
+            self.ahead = max(self.ahead, _largest(offsets_s, start))
+            self.behind = max(self.behind, _largest(-offsets_s, start))
+            self.oddest_step = max(self.oddest_step, _largest(np.abs(steps_s - self.usual_step_s), start))
+            self.odd_steps += int(((steps_s < 0.5 * self.step_s) | (steps_s > 1.5 * self.step_s)).sum())
+            self.goes_back |= bool(steps_s.min() < 0)
+            if len(ticks_s := steps_s[steps_s > 0]):  # Times kept to so many digits are coarsest at the end.
+                self.late_tick_s = float(ticks_s[len(ticks_s) * 9 // 10 :].min())
+
+
+def _largest(values: NDArray[np.float64], start: int) -> tuple[float, int]:
+    return float(values.max()), start + int(values.argmax())
 
 
 def settle_rate(stated: Sequence[StatedRate], given_hz: float | None) -> float | None:

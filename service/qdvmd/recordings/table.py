@@ -1,5 +1,6 @@
 """Delimited text as named columns, for manifests, labelled tables and snapshot rows."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,9 +45,10 @@ class Table:
         return column.values
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: str | os.PathLike[str]) -> Table:
+    path = Path(path)
     with reported_for(path):
-        columns, _ = read_delimited(path)
+        columns = [column.loaded() for column in read_delimited(path)[0]]
         for column in columns:
             # A spoilt unit does no harm, but a spoilt label or file name does.
             if not column.is_numeric and (np.strings.find(column.values, "\ufffd") >= 0).any():

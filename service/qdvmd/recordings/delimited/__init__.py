@@ -12,10 +12,13 @@ from qdvmd.recordings.columns import Column
 from qdvmd.recordings.delimited.body import read_body
 from qdvmd.recordings.delimited.dialect import find_dialect
 from qdvmd.recordings.delimited.layout import find_layout
+from qdvmd.recordings.limits import NO_LIMIT, Limit
 from qdvmd.recordings.problems import ContentError
+from qdvmd.recordings.series import Values
 
 BLOCK_CHARACTERS = 1 << 18
 _HEAD_LINES = 400
+_MAX_LINE_CHARACTERS = BLOCK_CHARACTERS
 
 
 def open_text(path: Path) -> TextIO:
@@ -25,11 +28,16 @@ def open_text(path: Path) -> TextIO:
 
 def _blocks_of_lines(file: TextIO) -> Iterator[list[str]]:
     while lines := file.readlines(BLOCK_CHARACTERS):
+        if len(lines[-1]) > _MAX_LINE_CHARACTERS:
+            raise ContentError(
+                f"has a line of over {_MAX_LINE_CHARACTERS:,} characters; save a sample to a line"
+            )
         yield lines
 
 
-def read_delimited(path: Path) -> tuple[list[Column], list[str]]:
+def read_delimited(path: Path, limit: Limit = NO_LIMIT) -> tuple[list[Column[Values]], list[str]]:
     """The columns, and the lines above the first row of data."""
+    limit.check_text(path.stat().st_size)
     with open_text(path) as file:
         blocks = _blocks_of_lines(file)
         first_block = next(blocks, [])
@@ -37,5 +45,5 @@ def read_delimited(path: Path) -> tuple[list[Column], list[str]]:
         if any("\0" in line for line in head):
             raise ContentError("is binary or UTF-16, not UTF-8 text; save it as UTF-8")
         layout = find_layout(head, find_dialect(head))
-        columns = read_body(chain([first_block[layout.lines_above :]], blocks), layout)
+        columns = read_body(chain([first_block[layout.lines_above :]], blocks), layout, limit)
     return columns, head[: layout.lines_above]

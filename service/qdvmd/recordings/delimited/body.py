@@ -8,37 +8,51 @@ from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
 from qdvmd.recordings.columns import Column, distinct
-from qdvmd.recordings.delimited.dialect import is_missing, is_remark
+from qdvmd.recordings.delimited.dialect import Dialect, is_missing, is_remark
 from qdvmd.recordings.delimited.layout import Layout
+from qdvmd.recordings.limits import Limit
 from qdvmd.recordings.problems import ContentError
+from qdvmd.recordings.series import Spool, Values
 
 # Swapped, not replaced, so that a point among decimal commas is refused and text can be restored.
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
-def read_body(blocks: Iterable[list[str]], layout: Layout) -> list[Column]:
+def read_body(blocks: Iterable[list[str]], layout: Layout, limit: Limit) -> list[Column[Values]]:
     """Columns with no name are numbered from 1, or dropped if they are empty too."""
-    pieces: list[list[NDArray[Any]]] = [[] for _ in layout.fields]
+    spool = Spool(len(layout.fields))
+    is_kept = [bool(field.name) for field in layout.fields]
     first_line = layout.lines_above + 1
     for lines in blocks:
+        limit.check((spool.row_count + len(lines) - lines.count("\n")) * len(layout.fields))
         try:
             parsed = _parse_regular_block(lines, layout)
         except ValueError:
             parsed = _parse_irregular_block(lines, layout, first_line)
-        for column_pieces, piece in zip(pieces, parsed, strict=True):
-            column_pieces.append(piece)
+        spool.append(parsed)
+        is_kept = [kept or not _is_empty(values) for kept, values in zip(is_kept, parsed, strict=True)]
         first_line += len(lines)
 
     names = distinct([field.name or str(number) for number, field in enumerate(layout.fields, start=1)])
-    columns = []
-    for name, field, column_pieces in zip(names, layout.fields, pieces, strict=True):
-        values = np.concatenate(column_pieces)
-        column_pieces.clear()
-        if field.name or not (np.isnan(values) if field.is_numeric else values == "").all():
-            columns.append(Column(name, values, field.unit))
-    if not columns or len(columns[0].values) == 0:
+    if not spool.row_count or not any(is_kept):
         raise ContentError("holds no rows of data")
-    return columns
+    return [
+        Column(names[position], spool.series(position), field.unit)
+        for position, field in enumerate(layout.fields)
+        if is_kept[position]
+    ]
+
+
+def parse_numbers(line: str, dialect: Dialect) -> NDArray[np.float64]:
+    """One long line of them. Raises `ValueError`."""
+    separator = dialect.separator
+    if dialect.decimal_comma:
+        line, separator = line.translate(_SWAP_MARKS), separator and separator.translate(_SWAP_MARKS)
+    return np.loadtxt([line.rstrip().rstrip(separator)], delimiter=separator, comments=None, ndmin=1)
+
+
+def _is_empty(values: NDArray[Any]) -> bool:
+    return bool((np.isnan(values) if values.dtype.kind == "f" else values == "").all())
 
 
 def _parse_regular_block(lines: list[str], layout: Layout) -> list[NDArray[Any]]:

@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"[-+\u2212]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?
 _GROUPED_NUMBER = re.compile(r"[-+]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _BADLY_SPLIT = re.compile(r"[\t;|]|,(?!\d)|(?<!\d),|^[-+\d.eE]+\s+[-+\d.eE\s]+$")
-_RULE_OR_REMARK = re.compile(r"\s*([-=_*]{3}[-=_*+|,;\s]*$|#\s)")
+_RULE_OR_REMARK = re.compile(r"\s*([-=_*]{3}[-=_*+|,;\s]*$|#\s|```)")
 _SPACED_CELL = re.compile(r'"([^"]*)"|(\S+(?: [(\[][^)\]]*[)\]])?)')
 
 
@@ -55,12 +55,16 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 
 
+def may_have_thousands(cell: str) -> bool:
+    return bool(_MAYBE_THOUSANDS.fullmatch(cell.replace(".", ",")))
+
+
 def looks_numeric(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell) or _GROUPED_NUMBER.fullmatch(cell))
 
 
 def is_remark(line: str) -> bool:
-    """A comment, or a rule drawn under a header."""
+    """A comment, a rule drawn under a header, or the fence round pasted text."""
     return bool(_RULE_OR_REMARK.match(line))
 
 

@@ -16,8 +16,10 @@ from qdvmd.recordings.delimited.dialect import (
     is_missing,
     is_remark,
     looks_numeric,
+    may_have_thousands,
 )
 from qdvmd.recordings.problems import ContentError
+from qdvmd.recordings.rates import is_rate_name
 from qdvmd.recordings.roles import is_label_name
 
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
@@ -25,6 +27,8 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|-|%|.?[°\ufffd].?|[numk\u00b5\u03bc]?(s|g|V|A|W|N|Nm|Pa|Hz|m)|\w{1,2}/s(ec)?\W?\w?|"
     r"(?i:sec|seconds?|volts?|amps?|amperes?|rpm|counts?|deg ?C?|bar|psi|ips|dB|pu|units?)"
 )
+_NUMBER_WITH_UNIT = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)? ?[^\d\s.,_][^\s._]{0,6}", re.IGNORECASE)
+_MAX_COLUMNS = 10_000
 _COMMENT_MARK = re.compile(r"^\s*(#+ *(?=[^\s,;|])|% +|// *)")
 
 
@@ -53,6 +57,8 @@ class Layout:
 
 def find_layout(head: list[str], dialect: Dialect) -> Layout:
     rows = list(dialect.rows([_COMMENT_MARK.sub("", line) for line in head]))
+    if max(len(row.cells) for row in rows) > _MAX_COLUMNS:
+        raise ContentError(f"has more than {_MAX_COLUMNS:,} columns; save a sample to a line")
     plain_rows = [row for row in rows if not is_remark(head[row.line_index])]
     kinds = _column_kinds(plain_rows[-TYPICAL_ROWS:])
     first_data = next((row for row in plain_rows if _is_data(row.cells, kinds)), None)
@@ -62,6 +68,8 @@ def find_layout(head: list[str], dialect: Dialect) -> Layout:
     if first_data and not header and _is_numbered_header(first_data, plain_rows):
         header = first_data
     last_heading = units or header
+    if header and (dashes := [row for row in above if set(row.cells) in ({"-"}, {"-", ""})]):  # units of none
+        last_heading = max(units or header, dashes[0])
     lines_above = last_heading.line_index + 1 if last_heading else (first_data or rows[0]).line_index
 
     body = [row.cells for row in plain_rows if row.line_index >= lines_above]
@@ -180,7 +188,13 @@ def _field(position: int, header: Row | None, units: Row | None, cells: list[str
     if header and position == 0 and not name and not all(map(is_missing, cells)):
         name = "index"
     present = [cell for cell in cells if not is_missing(cell)]
+    is_rate = is_rate_name(name) or name.lower() == "rate"
+    if is_rate and is_list and present and all(map(may_have_thousands, present)):
+        raise ContentError(f"the rate {present[0]!r} may have decimals or thousands; write it plainly")
     numbers = sum(map(looks_numeric, present))
+    if not (is_list or is_label_name(name)) and 4 * len(set(present)) > len(present):
+        # Such a signal must be refused as it is parsed, not passed over as text.
+        numbers += sum(bool(_NUMBER_WITH_UNIT.fullmatch(cell)) for cell in present if not looks_numeric(cell))
     # A stray word among measurements is an error to report; among labels it makes them all text.
     needed_share = 1.0 if is_label_name(name) else 0.9 if is_list else 0.5
     is_numeric = numbers >= needed_share * len(present) and (bool(present) or not (is_list and name))

@@ -1,37 +1,80 @@
 """The analog channels of a COMTRADE record (IEEE C37.111): a .cfg beside its .dat, or one .cff."""
 
+import re
 from pathlib import Path
 
-from comtrade import Comtrade  # type: ignore[import-untyped]
+from comtrade import Cfg, Comtrade  # type: ignore[import-untyped]
 
 from qdvmd.recordings.channels import Channel
 from qdvmd.recordings.delimited import open_text
+from qdvmd.recordings.limits import Limit
 from qdvmd.recordings.problems import ContentError, listing
 from qdvmd.recordings.rates import StatedRate, rate_from_times
+from qdvmd.recordings.series import Values
+
+_SECTION = re.compile(rb"--- *file type: *([a-z]+)[^\r\n]*(?:\r\n|\r|\n)", re.IGNORECASE)
+_MAX_VALUES_PER_BYTE = 8  # status bits
 
 
-def read(path: Path) -> list[Channel]:
+def read(path: Path, limit: Limit) -> list[Channel[Values]]:
+    configuration, data = _sections(path, limit) if path.suffix.lower() == ".cff" else _pair(path, limit)
+    _check_claims(configuration, len(data), limit)
     record = Comtrade(use_numpy_arrays=True, use_double_precision=True, ignore_warnings=True)
-    if path.suffix.lower() == ".cff":
-        record.load(str(path))
-    else:
-        with open_text(path) as configuration:
-            record.read(configuration, _data_path(path).read_bytes())
+    try:
+        record.read(configuration, data)
+    except IndexError as error:
+        raise ContentError("is cut short or damaged: a row of its data lacks channels") from error
     # The library leaves zeros, for the time too, wherever the data file has no row.
     if record.total_samples > 1 and record.time[-1] == 0:
-        raise ContentError(f"is cut short: the data ends before the {record.total_samples} samples declared")
+        raise _cut_short(record.total_samples)
     rate = _rate(record)
     return [
-        Channel(
-            analog.name.strip() or str(analog.n), values, analog.uu.strip() or None, (rate,) if rate else ()
-        )
+        Channel(analog.name.strip() or str(analog.n), values, _unit(analog.uu), (rate,) if rate else ())
         for analog, values in zip(record.cfg.analog_channels, record.analog, strict=True)
     ]
 
 
-def _data_path(path: Path) -> Path:
-    upper_case = path.with_suffix(".DAT")
-    return upper_case if upper_case.exists() else path.with_suffix(".dat")
+def _pair(path: Path, limit: Limit) -> tuple[str, bytes]:
+    data_path = path.with_suffix(".DAT") if path.with_suffix(".DAT").exists() else path.with_suffix(".dat")
+    limit.check_text(path.stat().st_size + data_path.stat().st_size)
+    with open_text(path) as configuration:
+        return configuration.read(), data_path.read_bytes()
+
+
+def _sections(path: Path, limit: Limit) -> tuple[str, bytes]:
+    """The library's own .cff reader allocates before any check, and drops a last row with no line end."""
+    limit.check_text(path.stat().st_size)
+    content = path.read_bytes()
+    configuration_start = None
+    for heading in _SECTION.finditer(content):
+        if heading[1].upper() == b"CFG":
+            configuration_start = heading.end()
+        elif heading[1].upper() == b"DAT" and configuration_start is not None:
+            configuration = _SECTION.split(content[configuration_start : heading.end()])[0]
+            return b"\n".join(configuration.splitlines()).decode(errors="replace"), content[heading.end() :]
+    raise ContentError("is cut short or not COMTRADE: it needs a '--- file type: CFG ---' and a DAT section")
+
+
+def _check_claims(configuration: str, data_bytes: int, limit: Limit) -> None:
+    lines = configuration.split("\n")
+    counts = [int(cell.strip()[:-1] or 0) for cell in "".join(lines[1:2]).split(",")[1:]]
+    if len(counts) < 2 or max(counts) > len(lines):
+        raise ContentError("is damaged or not COMTRADE: line 2 does not count the channels that follow it")
+    header = Cfg(ignore_warnings=True)
+    header.read(configuration)
+    samples = header.sample_rates[-1][1]
+    values = samples * (1 + header.analog_count + header.status_count)
+    if values > _MAX_VALUES_PER_BYTE * data_bytes:
+        raise _cut_short(samples)
+    limit.check(values)
+
+
+def _cut_short(samples: int) -> ContentError:
+    return ContentError(f"is cut short: the data ends before the {samples} samples declared")
+
+
+def _unit(text: str) -> str | None:
+    return None if text.strip().upper() in ("", "NONE") else text.strip()
 
 
 def _rate(record: Comtrade) -> StatedRate | None:

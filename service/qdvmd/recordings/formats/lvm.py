@@ -21,8 +21,10 @@ from qdvmd.recordings.delimited.body import read_body
 from qdvmd.recordings.delimited.dialect import Dialect
 from qdvmd.recordings.delimited.layout import Field, Layout
 from qdvmd.recordings.formats import text as plain_text
+from qdvmd.recordings.limits import Limit
 from qdvmd.recordings.problems import ContentError
 from qdvmd.recordings.rates import UNSET_LABVIEW_STEP_S, StatedRate, rate_from_step
+from qdvmd.recordings.series import Values
 
 _SIGNATURE = "LabVIEW Measurement"
 _TIME_HEADING = "X_Value"
@@ -37,13 +39,17 @@ class _Segment:
     """Each tag's cells, which stand above the columns that they describe."""
 
 
-def read(path: Path) -> list[Channel]:
+def read(path: Path, limit: Limit) -> list[Channel[Values]]:
+    limit.check_text(path.stat().st_size)
     with open_text(path) as file:
         if not file.readline().startswith(_SIGNATURE):  # Saved with the "no headers" option.
-            return plain_text.read(path)
+            return plain_text.read(path, limit)
         text = file.read()
     runs: list[list[_Segment]] = []
-    for segment in _segments(text):
+    samples = 0
+    for segment in _segments(text, limit):
+        samples += sum(len(channel.values) for channel in segment.channels)
+        limit.check(samples)
         if runs and _follows_on(runs[-1][-1], segment):
             runs[-1].append(segment)
         else:
@@ -59,7 +65,7 @@ def read(path: Path) -> list[Channel]:
     ]
 
 
-def _segments(text: str) -> Iterator[_Segment]:
+def _segments(text: str, limit: Limit) -> Iterator[_Segment]:
     first_headings = _HEADINGS_LINE.search(text)
     if first_headings is None:
         raise ContentError(f"is cut short: no {_TIME_HEADING} line starts the data")
@@ -72,14 +78,17 @@ def _segments(text: str) -> Iterator[_Segment]:
             raise ContentError(f"is cut short: a segment has no {_TIME_HEADING} line")
         lines_above += text.count("\n", counted_to, headings.end())
         counted_to = headings.end()
-        rows = (line.split(separator) for line in text[start : headings.end()].split("\n"))
+        rows = (
+            [cell.strip() for cell in line.split(separator)]
+            for line in text[start : headings.end()].split("\n")
+        )
         tags = {cells[0]: cells for cells in rows}
         first_rows = text[headings.end() : headings.end() + 200]
         dialect = Dialect(separator, decimal_comma=separator != "," and bool(re.search(r"\d,\d", first_rows)))
-        fields = [Field(name or None, None, name != "Comment") for name in tags[_TIME_HEADING]]
+        fields = [Field(name or None, None, not name.startswith("Comment")) for name in tags[_TIME_HEADING]]
         layout = Layout(dialect, lines_above, fields, required_cells=2)
-        columns = read_body(_blocks(text, headings.end() + 1, stop), layout)
-        yield _Segment(list(_channels(columns, tags)), tags)
+        columns = read_body(_blocks(text, headings.end() + 1, stop), layout, limit)
+        yield _Segment(list(_channels([column.loaded() for column in columns], tags)), tags)
 
 
 def _blocks(text: str, start: int, stop: int) -> Iterator[list[str]]:
@@ -107,7 +116,7 @@ def _channels(columns: list[Column], tags: dict[str, list[str]]) -> Iterator[Cha
 def _tag(tags: dict[str, list[str]], name: str, position: int) -> str:
     """Commas become points, as the tags that are read hold numbers or single words."""
     cells = tags.get(name, [])
-    return cells[position].strip().replace(",", ".") if position < len(cells) else ""
+    return cells[position].replace(",", ".") if position < len(cells) else ""
 
 
 def _rates(step: str) -> list[StatedRate]:
@@ -127,6 +136,6 @@ def _follows_on(earlier: _Segment, later: _Segment) -> bool:
         return False
     rate, length = earlier.channels[0].rates[0], len(earlier.channels[0].values)
     elapsed_s = [float(offsets[1]) - float(offsets[0])] if all(offsets) else []
-    elapsed_s += np.diff(seconds_of_stamps(np.array(stamps))).tolist() if all(stamps) else []
+    elapsed_s += np.diff(seconds_of_stamps(np.array(stamps))[:]).tolist() if all(stamps) else []
     slip_steps = _MAX_SEGMENT_SLIP_STEPS + length * rate.rounding_hz / rate.hz
     return any(abs(seconds * rate.hz - length) <= slip_steps for seconds in elapsed_s)

@@ -1,6 +1,7 @@
 """MATLAB's .mat: versions 4 to 7 through SciPy, and 7.3, which is HDF5, through h5py."""
 
-import warnings
+import io
+import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,20 +11,29 @@ from numpy.typing import NDArray
 from scipy.io.matlab import loadmat, matfile_version
 
 from qdvmd.recordings.channels import Channel
+from qdvmd.recordings.formats.mat5 import inflate_checked
 from qdvmd.recordings.formats.variables import channels_of_variables
+from qdvmd.recordings.limits import Limit
+from qdvmd.recordings.problems import ContentError
+from qdvmd.recordings.series import Values
 
-_HDF5_MAJOR_VERSION = 2
+_VERSION_5, _VERSION_HDF5 = 1, 2
 _NUMERIC_CLASSES = (b"double", b"single", b"int", b"uint")
 
 
-def read(path: Path) -> list[Channel]:
+def read(path: Path, limit: Limit) -> list[Channel[Values]]:
     with path.open("rb") as file:
-        if matfile_version(file)[0] == _HDF5_MAJOR_VERSION:
-            return channels_of_variables(_read_hdf5(path))
-        # SciPy only warns of a variable that it cannot read, and then another might be taken for the signal.
-        with warnings.catch_warnings(action="error"):
-            contents = loadmat(file, simplify_cells=True)
+        version = matfile_version(file)[0]
+    if version == _VERSION_HDF5:
+        return channels_of_variables(_read_hdf5(path, limit))
+    limit.check_stored(path.stat().st_size)
+    content = inflate_checked(path.read_bytes(), limit) if version == _VERSION_5 else path.read_bytes()
+    contents = loadmat(io.BytesIO(content), simplify_cells=True)
     variables = {name: value for name, value in contents.items() if not name.startswith("__")}
+    for name, value in variables.items():
+        # SciPy only warns of a variable that it cannot read, and then another might be taken for the signal.
+        if isinstance(value, str) and value.startswith("Read error"):
+            raise ContentError(f"variable {name!r} is damaged")
     return channels_of_variables(dict(_leaves("", variables)))
 
 
@@ -40,10 +50,10 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, NDArray[Any]]]:
         yield name, np.asarray(value)
 
 
-def _read_hdf5(path: Path) -> dict[str, NDArray[Any]]:
+def _read_hdf5(path: Path, limit: Limit) -> dict[str, NDArray[Any]]:
     import h5py  # type: ignore[import-untyped]
 
-    variables = {}
+    datasets = {}
 
     def collect(name: str, node: Any) -> None:
         # Text is stored as integers too, and an empty array as its shape; "#refs#" holds cells' contents.
@@ -54,8 +64,15 @@ def _read_hdf5(path: Path) -> dict[str, NDArray[Any]]:
             and "MATLAB_empty" not in node.attrs
             and name[0] != "#"
         ):
-            variables[name.replace("/", ".")] = np.asarray(node).T
+            if node.external or node.is_virtual:
+                raise ContentError(f"variable {name!r} is stored in another file, which is never opened")
+            datasets[name.replace("/", ".")] = node
 
     with h5py.File(path, "r") as file:
         file.visititems(collect)
-    return variables
+        # A chunk is inflated whole, and may be larger than its array.
+        sizes = (
+            max(node.size, math.prod(node.chunks or ())) * node.dtype.itemsize for node in datasets.values()
+        )
+        limit.check_stored(sum(sizes))
+        return {name: np.asarray(node).T for name, node in datasets.items()}

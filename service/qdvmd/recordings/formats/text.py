@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
 from qdvmd.recordings.channels import Channel, channels_among
-from qdvmd.recordings.columns import Column, split_unit
+from qdvmd.recordings.columns import split_unit
 from qdvmd.recordings.delimited import read_delimited
+from qdvmd.recordings.delimited.across import read_across
+from qdvmd.recordings.limits import Limit
 from qdvmd.recordings.problems import ContentError
 from qdvmd.recordings.rates import StatedRate, is_rate_name
+from qdvmd.recordings.series import Values
 
-_MAX_CHANNELS = 64
+_SETTING_CHARACTERS = 500
 _SETTING = re.compile(
     r"(?P<name>[a-z][a-z_ ]*(?:[(\[]\w+(?:/s)?[)\]])?)[\s:=,;|\"]+"
     r"(?P<number>\d+(?:[.,']\d+| \d{3})*(?:e[-+]?\d+)?)[\s,;|\"]*(?P<unit>k?(?:Hz|S/s|sps))?",
@@ -20,23 +21,14 @@ _SETTING = re.compile(
 )
 
 
-def read(path: Path) -> list[Channel]:
-    columns, preamble = read_delimited(path)
-    if _runs_across(columns):
-        rows = np.stack([column.values for column in columns], axis=1)
-        columns = [Column(str(number), values) for number, values in enumerate(rows, start=1)]
+def read(path: Path, limit: Limit) -> list[Channel[Values]]:
+    columns, preamble = read_across(path, limit) or read_delimited(path, limit)
     return channels_among(columns, [rate for line in preamble for rate in _rates_in(line)])
-
-
-def _runs_across(columns: list[Column]) -> bool:
-    """Whether each row, rather than each column, is a channel."""
-    is_wide = len(columns) > max(_MAX_CHANNELS, len(columns[0].values))
-    return is_wide and all(column.is_numeric and column.name.isdigit() for column in columns)
 
 
 def _rates_in(line: str) -> Iterator[StatedRate]:
     """From settings such as "Sample rate: 25.6 kHz" or "fs (Hz);12000"."""
-    for setting in _SETTING.finditer(line):
+    for setting in _SETTING.finditer(line[:_SETTING_CHARACTERS]):
         name, unit = split_unit(setting["name"].strip())
         if not is_rate_name(name):
             continue

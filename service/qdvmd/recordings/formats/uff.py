@@ -2,6 +2,7 @@
 
 import math
 import os
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,13 @@ import pyuff  # type: ignore[import-untyped]
 from qdvmd.recordings.channels import Channel
 from qdvmd.recordings.clock import seconds_per_unit
 from qdvmd.recordings.columns import Column
+from qdvmd.recordings.limits import Limit
 from qdvmd.recordings.problems import ContentError
 from qdvmd.recordings.rates import StatedRate, rate_from_step, rate_from_times
+from qdvmd.recordings.series import Values
 
+_DELIMITER = b"    -1"
+_PADDING = b" \r\n\0\x1a"
 _FUNCTION_DATASET = 58
 _GENERAL_FUNCTION, _TIME_RESPONSE = 0, 1
 _TIME_ABSCISSA = 17
@@ -20,13 +25,18 @@ _EVEN_SPACING = 1
 _STEP_DECIMALS = 5  # The step is written as E13.5.
 
 
-def read(path: Path) -> list[Channel]:
-    if not _ends_with_delimiter(path):  # pyuff would pass over the unfinished dataset.
+def read(path: Path, limit: Limit) -> list[Channel[Values]]:
+    limit.check_text(path.stat().st_size)
+    ending = _ending(path)
+    if not ending.rstrip(_PADDING).endswith(_DELIMITER):  # pyuff would pass over the unfinished dataset.
         raise ContentError("is cut short or not UFF: the last dataset does not end with -1")
-    file = pyuff.UFF(str(path))
-    functions = [
-        file.read_sets(at) for at, kind in enumerate(file.get_set_types()) if kind == _FUNCTION_DATASET
-    ]
+    if ending.rpartition(_DELIMITER)[2][:1] in b"\r\n":
+        functions = _functions(path, limit)
+    else:  # pyuff misses a last delimiter with padding after it, unless a full line of it follows.
+        with tempfile.NamedTemporaryFile() as trimmed:
+            trimmed.write(path.read_bytes().rstrip(_PADDING))
+            trimmed.flush()
+            functions = _functions(Path(trimmed.name), limit)
     responses = [function for function in functions if _is_time_response(function)]
     if not responses:
         raise ContentError(
@@ -35,10 +45,18 @@ def read(path: Path) -> list[Channel]:
     return [_channel(number, response) for number, response in enumerate(responses, start=1)]
 
 
-def _ends_with_delimiter(path: Path) -> bool:
+def _functions(path: Path, limit: Limit) -> list[dict[str, Any]]:
+    file = pyuff.UFF(str(path))
+    positions = [at for at, kind in enumerate(file.get_set_types()) if kind == _FUNCTION_DATASET]
+    if limit.max_samples is not None:
+        limit.check(sum(abs(file.read_sets(at, header_only=True)["num_pts"]) for at in positions))
+    return [file.read_sets(at) for at in positions]
+
+
+def _ending(path: Path) -> bytes:
     with path.open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - 1024))
-        return file.read().rstrip(b" \r\n\0\x1a").endswith(b"    -1")
+        return file.read()
 
 
 def _is_time_response(function: dict[str, Any]) -> bool:

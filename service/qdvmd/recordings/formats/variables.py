@@ -1,7 +1,7 @@
 """Finds the signals and their rate among named arrays, as NumPy and MATLAB files hold them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,21 +11,26 @@ from qdvmd.recordings.channels import Channel, channels_among
 from qdvmd.recordings.columns import Column, own_name
 from qdvmd.recordings.problems import ContentError
 from qdvmd.recordings.rates import StatedRate, is_rate_name, rate_from_step
+from qdvmd.recordings.series import Values
 
 _STEP_NAMES = {"dt", "delta_t", "time_step", "sample_period", "sample_interval"}
 
 
-def channels_of_variables(variables: Mapping[str, NDArray[Any]]) -> list[Channel]:
+def channels_of_variables(
+    variables: Mapping[str, NDArray[Any]], as_values: Callable[[NDArray[Any]], Values] = np.asarray
+) -> list[Channel[Values]]:
     """A name is a path through structs, such as "bearing.gs"; it is "" for a file's only array."""
     _check_main_array(variables)
     real = {name: array.squeeze() for name, array in variables.items() if array.dtype.kind in "iuf"}
     scalars = {name: float(array) for name, array in real.items() if array.ndim == 0}
     rates = {name: rate for name, value in scalars.items() if (rate := _as_rate(own_name(name), value))}
 
-    side_by_side: dict[tuple[str, int], list[Column]] = defaultdict(list)
+    side_by_side: dict[tuple[str, int], list[Column[Values]]] = defaultdict(list)
     for name, array in real.items():
         for column in _columns(name, array):
-            side_by_side[_parent(name), len(column.values)].append(column)
+            side_by_side[_parent(name), len(column.values)].append(
+                Column(column.name, as_values(column.values))
+            )
     return [
         channel
         for (parent, _), columns in side_by_side.items()

@@ -1,35 +1,47 @@
-"""WAV, with full scale at 1 whatever the sample format."""
+"""WAV and its large form RF64, with full scale at 1 whatever the sample format."""
 
-import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import soundfile  # type: ignore[import-untyped]
 from numpy.typing import NDArray
-from scipy.io import wavfile
 
 from qdvmd.recordings.channels import Channel
+from qdvmd.recordings.limits import Limit
+from qdvmd.recordings.problems import ContentError
 from qdvmd.recordings.rates import StatedRate
+from qdvmd.recordings.series import Series, Values
+
+_TYPE_OF_ENCODING = {
+    "PCM_U8": "float32",
+    "PCM_16": "float32",
+    "PCM_24": "float32",
+    "PCM_32": "float64",
+    "FLOAT": "float32",
+    "DOUBLE": "float64",
+}
+_SIGNATURES = (b"RIFF", b"RIFX", b"RF64")
 
 
-def read(path: Path) -> list[Channel]:
-    # SciPy warns of recorders' own chunks, and of a file that ends early; it returns the samples that exist.
-    with warnings.catch_warnings(action="ignore", category=wavfile.WavFileWarning):
-        rate_hz, frames = wavfile.read(path)
-    return [
-        Channel(str(number), _to_full_scale(values), rates=(StatedRate(float(rate_hz)),))
-        for number, values in enumerate(np.atleast_2d(frames.T), start=1)
-    ]
+def read(path: Path, limit: Limit) -> list[Channel[Values]]:
+    with path.open("rb") as file:
+        if file.read(4) not in _SIGNATURES:  # libsndfile would try every decoder that it has.
+            raise ContentError("is not a WAV file")
+    with soundfile.SoundFile(bytes(path)) as sound:
+        if sound.subtype not in _TYPE_OF_ENCODING:
+            raise ContentError(
+                f"is compressed ({sound.subtype}), which spoils a signal; record it as PCM or float"
+            )
+        limit.check(sound.frames * sound.channels)
+        dtype, rates = np.dtype(_TYPE_OF_ENCODING[sound.subtype]), (StatedRate(float(sound.samplerate)),)
+        return [
+            Channel(str(at + 1), Series(dtype, sound.frames, partial(_read, path, dtype, at)), rates=rates)
+            for at in range(sound.channels)
+        ]
 
 
-def _to_full_scale(values: NDArray[Any]) -> NDArray[Any]:
-    if values.dtype.kind == "f":
-        return values
-    if values.dtype.kind == "u":  # Only 8-bit samples are unsigned.
-        return values.astype(np.float32) / 128 - 1
-    # SciPy puts 24-bit samples in the top of 32 bits.
-    fits_float32 = values.itemsize == 2 or (values.itemsize == 4 and not np.bitwise_or.reduce(values) & 0xFF)
-    scaled: NDArray[Any] = np.multiply(
-        values, 2.0 ** (1 - 8 * values.itemsize), dtype=np.float32 if fits_float32 else np.float64
-    )
-    return scaled
+def _read(path: Path, dtype: np.dtype[Any], channel: int, start: int, stop: int) -> NDArray[Any]:
+    frames, _ = soundfile.read(bytes(path), start=start, stop=stop, dtype=dtype.name, always_2d=True)
+    return np.ascontiguousarray(frames[:, channel])

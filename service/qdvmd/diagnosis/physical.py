@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TypedDict
 
+import numpy as np
+
 from qdvmd.diagnosis.windows import Signal
 from qdvmd.dsp.bearings import FaultOrders, catalogue_orders
 from qdvmd.dsp.envelope import Envelope, analyse_envelope
 from qdvmd.dsp.severity import Limits, Severity, assess_severity
+from qdvmd.dsp.simulate import BEARING, simulate_bearing
 from qdvmd.errors import InputError
 
 _PARTS = tuple(part.name for part in fields(FaultOrders))
@@ -59,6 +62,15 @@ def examine(signal: Signal, facts: MachineFacts) -> Physical:
     if unit is not None:
         severity = assess_severity(samples, rate_hz, unit, rpm=rpm, machine=machine, limits_mm_s=limits)
     return Physical(envelope, severity)
+
+
+def warm_up() -> None:
+    """Compile every kernel that `examine` could need, so that no call waits for it."""
+    rate_hz, rpm = 12000.0, 1770.0
+    # It takes a fault to reach the last of them.
+    samples = simulate_bearing("outer_race", duration_s=0.5, sample_rate_hz=rate_hz, rpm=rpm)
+    for dtype in (np.float32, np.float64):
+        examine(Signal(samples[np.newaxis].astype(dtype), rate_hz), {"rpm": rpm, "bearing": BEARING, "unit": "g"})
 
 
 def fault_orders(facts: MachineFacts) -> FaultOrders | None:

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from qdvmd.dsp.resample import USABLE_BAND_PER_RATE
-from qdvmd.dsp.samples import Floats, as_rows
+from qdvmd.dsp.samples import standardise
+from qdvmd.dsp.stretches import Stretches
 from qdvmd.errors import InputError
 
 Limits = tuple[float, float, float]
@@ -37,6 +38,7 @@ _SLOW_BAND_HZ = (2.0, 1000.0)
 # Both in periods of the band's lowest frequency.
 _LEAST_PERIODS = 4
 _FRAME_PERIODS = 20
+_HANN_MEAN_SQUARE = 3 / 8
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,7 @@ def assess_severity(
     limits_mm_s: Limits | None = None,
 ) -> Severity:
     """Measure one signal. `limits_mm_s`, the boundaries A/B, B/C and C/D, take the place of `machine`'s."""
-    rows = as_rows(samples, "samples")
-    if len(rows) != 1:
-        raise InputError("samples", f"severity is for one channel, got {len(rows)}", cause="shape")
+    signal = Stretches(samples)
     for field, value in (("sample_rate_hz", sample_rate_hz), ("rpm", rpm)):
         if value is not None and not 0 < value < math.inf:
             raise InputError(field, f"expected a number above 0, got {value:g}")
@@ -98,7 +98,7 @@ def assess_severity(
     standard = STANDARD if limits and limits_mm_s is None else None
 
     wanted_hz = _SLOW_BAND_HZ if rpm is not None and rpm < _SLOW_RPM else _BAND_HZ
-    low_hz = max(wanted_hz[0], float(_LEAST_PERIODS * sample_rate_hz / max(rows.size, 1)))
+    low_hz = max(wanted_hz[0], float(_LEAST_PERIODS * sample_rate_hz / max(len(signal), 1)))
     high_hz = min(wanted_hz[1], float(USABLE_BAND_PER_RATE * sample_rate_hz))
     if (low_hz, high_hz) != wanted_hz:
         no_zone_because = (
@@ -108,7 +108,7 @@ def assess_severity(
     if low_hz >= high_hz:
         return Severity(None, None, None, standard, limits, f"No velocity: {no_zone_because}.")
 
-    velocity_mm_s = _velocity_rms_mm_s(rows[0], sample_rate_hz, scale, low_hz, high_hz)
+    velocity_mm_s = _velocity_rms_mm_s(signal, sample_rate_hz, scale, low_hz, high_hz)
     if limits is None or no_zone_because:
         zone, judgement = None, f"no zone, because {no_zone_because}"
     else:
@@ -161,23 +161,26 @@ def _describe_zone(zone: str, standard: str | None, rpm: float | None) -> str:
     return f"{standard} zone {zone}, {_ZONE_MEANINGS[zone]}{assumption}"
 
 
-def _velocity_rms_mm_s(signal: Floats, sample_rate_hz: float, unit: _Unit, low_hz: float, high_hz: float) -> float:
-    """Welch's method, with Hann frames that overlap enough for every moment to weigh the same."""
+def _velocity_rms_mm_s(signal: Stretches, sample_rate_hz: float, unit: _Unit, low_hz: float, high_hz: float) -> float:
+    """Welch's method, with Hann frames that overlap enough for every moment but the ends to weigh the same."""
     length = min(len(signal), round(_FRAME_PERIODS * sample_rate_hz / low_hz))
-    window = np.hanning(length + 1)[:-1]
-    bin_hz = sample_rate_hz / length
-    frequencies_hz = np.arange(length // 2 + 1) * bin_hz
+    window = np.sin(np.arange(length, dtype=np.float32) * (math.pi / length)) ** 2
+    # An awkward length would take the FFT many times as long, so it is padded.
+    padded = fft.next_fast_len(length, real=True)
+    bin_hz, step_hz = sample_rate_hz / length, sample_rate_hz / padded
     # A tone on the band's edge, as the shaft's is at 600 rpm, spreads one bin beyond it.
-    in_band = (frequencies_hz > low_hz - 1.5 * bin_hz) & (frequencies_hz < high_hz + 1.5 * bin_hz)
-    weights = in_band * 2 / np.mean(window**2)
+    first, last = math.ceil((low_hz - 1.5 * bin_hz) / step_hz), int((high_hz + 1.5 * bin_hz) / step_hz)
+    frequencies_hz = np.arange(first, min(last, padded // 2) + 1) * step_hz
+    weights = np.full(len(frequencies_hz), 2 / (_HANN_MEAN_SQUARE * length * padded))
     if unit.is_acceleration:
         # The added bin cancels the bias from the window's spreading a tone to lower frequencies.
         weights /= (2 * np.pi) ** 2 * (frequencies_hz**2 + bin_hz**2)
 
     frames = math.ceil(4 * (len(signal) - length) / length) + 1
     mean_square = 0.0
-    for start in np.linspace(0, len(signal) - length, frames).astype(int):
-        frame = signal[start : start + length].astype(np.float64)
-        amplitudes = np.abs(fft.rfft((frame - frame.mean()) * window, norm="forward"))
-        mean_square += amplitudes**2 @ weights / frames
+    for frame in range(frames):
+        start = (len(signal) - length) * frame // max(frames - 1, 1)
+        standard, _, deviations = standardise(signal.read(start, start + length))
+        amplitudes = np.abs(fft.rfft(standard[0] * window, padded)[first : last + 1])
+        mean_square += float(np.sum(amplitudes**2 * weights) * deviations[0] ** 2) / frames
     return unit.in_mm * math.sqrt(mean_square)

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdvmd.dsp.bearings import FaultOrders
-from qdvmd.dsp.envelope.evidence import Envelope, Evidence, Part
+from qdvmd.dsp.envelope.evidence import Envelope, Evidence, Line, Part
 from qdvmd.dsp.envelope.segment import Finding, Machine
-from qdvmd.dsp.samples import Float32s, Float64s, Floats, as_rows, standardise
+from qdvmd.dsp.samples import Float32s, Float64s, standardise
+from qdvmd.dsp.stretches import Stretches
 from qdvmd.errors import InputError
 
 _RPM_RANGE = (1, 200_000)
@@ -22,6 +23,7 @@ _LEAST_IMPACTS = 16
 _LEAST_SAMPLES = 512
 _SAMPLES_PER_IMPACT = 5  # enough for the second harmonic to fit, with slip and an error in the speed
 _QUORUM_SHARE = 0.02
+_WORTH_MENTION_DB = 15
 
 
 def analyse_envelope(samples: ArrayLike, sample_rate_hz: float, rpm: float, orders: FaultOrders) -> Envelope:
@@ -34,7 +36,7 @@ def analyse_envelope(samples: ArrayLike, sample_rate_hz: float, rpm: float, orde
     clearest: dict[Part | None, tuple[Finding, tuple[float, float]]] = {}
     bounds = _segment_bounds(len(signal), machine)
     for start, stop in pairwise(bounds):
-        segment = _standard(signal[start:stop])
+        segment = _standard(signal, start, stop)
         if not segment.any():
             continue
         finding = machine.examine(segment)
@@ -44,7 +46,8 @@ def analyse_envelope(samples: ArrayLike, sample_rate_hz: float, rpm: float, orde
     if not votes:
         return Envelope(None, "The signal is flat, so nothing can be said of the bearing.", float(rpm))
 
-    leader = max((part for part in votes if part), key=lambda part: (votes[part], clearest[part][0].strength_db), default=None)
+    accused = [part for part in votes if part]
+    leader = max(accused, key=lambda part: (votes[part], clearest[part][0].strength_db), default=None)
     finding, span_s = clearest[leader]
     segments, agreeing = len(bounds) - 1, votes[leader] if leader else 0
     fault = leader if agreeing >= _quorum(segments) else None
@@ -71,26 +74,23 @@ def envelope_spectrum(
         return np.empty(0), np.empty(0, np.float32)
     signal, machine = _checked(samples, sample_rate_hz, rpm, orders)
     start, stop = (round(time_s * sample_rate_hz) for time_s in envelope.span_s)
-    spectra, _ = machine.demodulate(_standard(signal[start:stop]))
+    spectra, _ = machine.demodulate(_standard(signal, start, stop))
     band = np.abs(spectra.bands_hz - envelope.evidence[0].band_hz).sum(axis=1).argmin()
     return np.arange(spectra.depth.shape[1]) * spectra.step_hz, spectra.depth[band]
 
 
-def _checked(samples: ArrayLike, sample_rate_hz: float, rpm: float, orders: FaultOrders) -> tuple[Floats, Machine]:
+def _checked(samples: ArrayLike, sample_rate_hz: float, rpm: float, orders: FaultOrders) -> tuple[Stretches, Machine]:
     for field, value, (lowest, highest) in (
         ("sample_rate_hz", sample_rate_hz, _SAMPLE_RATE_RANGE_HZ),
         ("rpm", rpm, _RPM_RANGE),
     ):
         if not lowest <= value <= highest:
             raise InputError(field, f"expected {lowest} to {highest}, got {value:g}")
-    signal, *others = as_rows(samples, "samples")
-    if others:
-        raise InputError("samples", "envelope analysis takes one channel at a time", cause="shape")
-    return signal, Machine(float(sample_rate_hz), float(rpm) / 60, orders)
+    return Stretches(samples), Machine(float(sample_rate_hz), float(rpm) / 60, orders)
 
 
-def _standard(segment: Floats) -> Float32s:
-    return np.asarray(standardise(segment[np.newaxis])[0][0])
+def _standard(signal: Stretches, start: int, stop: int) -> Float32s:
+    return np.asarray(standardise(signal.read(start, stop))[0][0])
 
 
 def _needed_duration_s(machine: Machine) -> float:
@@ -128,15 +128,25 @@ def _quorum(segments: int) -> int:
 
 def _summary(fault: Part | None, evidence: Evidence, agreeing: int, segments: int) -> str:
     part = evidence.part.replace("_", " ")
+    if not agreeing and len(evidence.harmonics) > 1 and (evidence.strength_db or 0) >= _WORTH_MENTION_DB:
+        return (
+            f"No fault is named, which does not rule one out: lines at multiples of {evidence.found_hz:.1f} Hz "
+            f"fit the {part}, but are too shallow or too few to accuse it."
+        )
     if not agreeing:
         return "No bearing fault frequency stands out in the envelope, which does not rule out a fault."
     if fault is None:
         return f"The {part}'s frequency showed in only {agreeing} of {segments} segments, too few to name a fault."
     kind = "bursts of impacts" if evidence.pattern == "bursts" else "impacts"
-    sidebands = f" and {len(evidence.sidebands)} sideband(s)" if evidence.sidebands else ""
+    sidebands = f" and {_count(evidence.sidebands, 'sideband')}" if evidence.sidebands else ""
+    doubt = " A damaged ball can look the same." if fault == "cage" else ""
     share = f", in {agreeing} of {segments} segments" if segments > 1 else ""
     return (
         f"{part.capitalize()} fault: {kind} at {evidence.found_hz:.1f} Hz (expected {evidence.expected_hz:.1f}), "
-        f"with {len(evidence.harmonics)} harmonics{sidebands} up to {evidence.strength_db:.0f} dB over the floor "
-        f"of the {evidence.band_hz[0]:.0f} to {evidence.band_hz[1]:.0f} Hz band{share}."
+        f"with {_count(evidence.harmonics, 'harmonic')}{sidebands} up to {evidence.strength_db:.0f} dB "
+        f"over the floor of the {evidence.band_hz[0]:.0f} to {evidence.band_hz[1]:.0f} Hz band{share}.{doubt}"
     )
+
+
+def _count(lines: tuple[Line, ...], noun: str) -> str:
+    return f"{len(lines)} {noun}{'s' if len(lines) > 1 else ''}"

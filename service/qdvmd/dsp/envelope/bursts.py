@@ -13,7 +13,7 @@ import numpy as np
 from qdvmd.dsp.envelope import thresholds
 from qdvmd.dsp.envelope.evidence import Evidence, Line
 from qdvmd.dsp.envelope.floor import TINY
-from qdvmd.dsp.envelope.lines import Target, gather
+from qdvmd.dsp.envelope.lines import DB_PER_NEPER, Target, gather
 from qdvmd.dsp.envelope.spectra import POINTS_PER_BIN, Spectra
 from qdvmd.dsp.samples import Float32s
 
@@ -33,21 +33,22 @@ class Echoes:
     frequency_hz: float
 
 
-def examine_bursts(spectra: Spectra, ball: Target) -> Evidence | None:
+def examine_bursts(spectra: Spectra, ball: Target, *, swells_with_cage: bool) -> Evidence | None:
+    """Fainter echoes will do where the envelope swells at cage speed, as it does for a damaged ball."""
     echoes = find_echoes(spectra, ball)
-    if echoes is None or echoes.margin < 1:
+    if echoes is None or echoes.margin < (thresholds.ECHO_SHARE_WITH_CAGE if swells_with_cage else 1):
         return None
     humps = _humps(spectra.depth[echoes.band], spectra.step_hz, echoes.frequency_hz)
     return gather(ball, "bursts", spectra.bands_hz[echoes.band], humps) if humps else None
 
 
 def find_echoes(spectra: Spectra, ball: Target) -> Echoes | None:
-    bands = np.flatnonzero(spectra.widths_hz >= (_HUMPS + 2) * ball.expected_hz)
+    bands = np.flatnonzero(spectra.widths_hz >= (_HUMPS + 1) * ball.expected_hz)
     if not len(bands):
         return None
     period = ball.expected_hz / spectra.step_hz
     start, stop = int(period / 2), int((_HUMPS + 0.5) * period)
-    level_db = 20 * np.log10(spectra.depth[bands, start:stop:POINTS_PER_BIN] + np.float32(TINY))
+    level_db = DB_PER_NEPER * np.log(spectra.depth[bands, start:stop:POINTS_PER_BIN] + TINY)
     level_db -= level_db.mean(axis=1, keepdims=True)
     count = level_db.shape[1]
 

@@ -8,12 +8,12 @@ from qdvmd.dsp.samples import Float32s
 TINY = 1e-12
 
 
-def running_median(rows: Float32s, block: int, stride: int = 1) -> Float32s:
-    """The medians of back-to-back blocks, each taken over every `stride`-th value, joined by straight lines."""
+def running_median(rows: Float32s, block: int, *, stride: int = 1, out: Float32s | None = None) -> Float32s:
+    """The medians of back-to-back blocks, each over every `stride`-th value, joined by straight lines."""
     length = rows.shape[1]
     block = min(block, length)
     blocks = np.sort(rows[:, : length - length % block].reshape(len(rows), -1, block)[..., ::stride])
-    floor = np.empty_like(rows)
+    floor = np.empty_like(rows) if out is None else out
     _join(blocks[..., blocks.shape[2] // 2] + np.float32(TINY), block, floor)
     return floor
 

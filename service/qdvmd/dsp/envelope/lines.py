@@ -17,7 +17,7 @@ HARMONICS = 5
 _SIDEBANDS = 2  # on either side, so also the column of the harmonic itself
 _SIDEBAND_WEIGHT = 0.5
 _SLOWEST_DIVISOR = 16
-_DB_PER_NEPER = 20 / math.log(10)
+DB_PER_NEPER = 20 / math.log(10)
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Family:
     def depth_margins(self, widths_hz: Float64s) -> Float64s:
         """Each band's depth over what it needs; 0 without a clear line and, unlike a beat, an overtone."""
         depth, strength_db = self.depth[..., _SIDEBANDS], self.strength_db[..., _SIDEBANDS]
+        if strength_db[:, 0].max() < thresholds.FUNDAMENTAL_DB:
+            return np.zeros(len(depth))
         total = np.sqrt(np.einsum("bhs,bhs->b", self.depth, self.depth))
         fundamental = (strength_db[:, 0] >= thresholds.FUNDAMENTAL_DB) & (
             depth[:, 0] >= thresholds.FUNDAMENTAL_SHARE * total
@@ -83,14 +85,19 @@ class Peaks:
         expected, spacing = target.expected_hz / step_hz, target.spacing_hz / step_hz
         fundamentals = _best_fundamentals(self._scores, expected, target.tolerance * expected, spacing)
         points, scores, depth = _read_lines(self._scores, self._spectra.depth, fundamentals, spacing)
-        return Family(points * step_hz, scores * _DB_PER_NEPER, depth)
+        family = Family(points * step_hz, scores * DB_PER_NEPER, depth)
+        if target.part == "ball":
+            self._unmask_flanked(family)
+        return family
 
     def margins(self, part: Part, family: Family) -> dict[Pattern, Float64s]:
         """For each test that applies to the part, each band's mark, which passes at 1."""
         margins: dict[Pattern, Float64s] = {"harmonics": family.depth_margins(self._spectra.widths_hz)}
         # A sound inner ring's waviness has such sidebands too. An outer ring's need a pit and a turning load.
         if part == "outer_race" and self._speed_is_measured:
-            margins["sidebands"] = family.sideband_margins()
+            shaft = round(self._shaft_hz / self._spectra.step_hz)
+            load_turns = self._spectra.depth[:, shaft - 1 : shaft + 2].max(axis=1) >= thresholds.TURNING_LOAD_DEPTH
+            margins["sidebands"] = family.sideband_margins() * load_turns
         return margins
 
     def examine(self, target: Target) -> Evidence:
@@ -104,6 +111,19 @@ class Peaks:
                     return evidence
         band = int(family.strength_db[..., _SIDEBANDS].sum(axis=1).argmax())
         return gather(target, None, self._spectra.bands_hz[band], family.lines(band))
+
+    def _unmask_flanked(self, family: Family) -> None:
+        """A line on a harmonic of the shaft or the mains is still a ball's where cage sidebands flank it."""
+        flanks = slice(_SIDEBANDS - 1, _SIDEBANDS + 2, 2)
+        flanked = family.strength_db[..., flanks].min(axis=2) >= thresholds.FUNDAMENTAL_DB
+        for band, row in np.argwhere(flanked & (family.depth[..., _SIDEBANDS] == 0)):
+            frequency_hz = family.frequency_hz[band, row, flanks].mean()
+            point = round(frequency_hz / self._spectra.step_hz)
+            depth, floor = self._spectra.depth[band, point], self._spectra.floor[band, point]
+            if depth > floor:
+                line = band, row, _SIDEBANDS
+                family.frequency_hz[line], family.depth[line] = frequency_hz, depth
+                family.strength_db[line] = DB_PER_NEPER * math.log(depth / floor)
 
     def _is_slower_rhythm(self, part: Part, band: int, found_hz: float) -> bool:
         """Whether the lines are only every n-th harmonic of a slower knock: another shaft's, or the cage's."""

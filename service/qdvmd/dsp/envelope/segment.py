@@ -1,7 +1,6 @@
 """One segment, short enough for a steady speed: its spectra, its speed, and which part it accuses."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +11,7 @@ from qdvmd.dsp.envelope.bursts import examine_bursts
 from qdvmd.dsp.envelope.evidence import Evidence, Part
 from qdvmd.dsp.envelope.lines import HARMONICS, Peaks, Target
 from qdvmd.dsp.envelope.spectra import (
-    Bands,
+    Band,
     Spectra,
     envelope_spectra,
     filter_bank,
@@ -68,27 +67,27 @@ class Machine:
     def examine(self, signal: Float32s) -> Finding:
         spectra, refined_hz = self.demodulate(signal)
         peaks = Peaks(spectra, refined_hz or self.nominal_hz, speed_is_measured=refined_hz is not None)
-        evidence = []
-        for target in self.targets(refined_hz):
-            found = peaks.examine(target)
-            if target.part == "ball" and not found.pattern:
-                found = examine_bursts(spectra, target) or found
-            evidence.append(found)
-        return Finding(refined_hz, tuple(sorted(evidence, key=_likelihood, reverse=True)))
+        targets = {target.part: target for target in self.targets(refined_hz)}
+        evidence = {part: peaks.examine(target) for part, target in targets.items()}
+        if "ball" in targets and not evidence["ball"].pattern:
+            swells = "cage" in evidence and evidence["cage"].pattern is not None
+            evidence["ball"] = examine_bursts(spectra, targets["ball"], swells_with_cage=swells) or evidence["ball"]
+        return Finding(refined_hz, tuple(sorted(evidence.values(), key=_likelihood, reverse=True)))
 
     def demodulate(self, signal: Float32s) -> tuple[Spectra, float | None]:
         """The envelope spectra, and the shaft's speed where they or the plain spectrum show it."""
         spectrum, length = tapered_spectrum(signal)
         bin_hz = self.sample_rate_hz / length
         spectrum = spectrum[: math.ceil(max(_HIGHEST_HZ, 4 * self.highest_line_hz) / bin_hz)]
-        bank = list(self.split(whiten(spectrum, self._comb_spacings(bin_hz)), bin_hz))
+        bank = self.split(whiten(spectrum, self._comb_spacings(bin_hz)), bin_hz)
         envelopes = envelope_spectra(bank, bin_hz, self.nominal_hz, math.ceil(self.highest_line_hz / bin_hz))
         shaft_bins = math.ceil((SHAFT_HARMONICS + 1) * self.nominal_hz / bin_hz)
         plain = plain_spectrum(spectrum, bin_hz, self.nominal_hz, shaft_bins)
         return envelopes, refine_shaft_hz((plain, envelopes), self.nominal_hz, self.known_orders)
 
-    def split(self, white: Complexes, bin_hz: float) -> Iterable[Bands]:
-        return filter_bank(white, _NARROWEST_BAND_IN_FAULT_FREQUENCIES * self.highest_fault_hz / bin_hz)
+    def split(self, white: Complexes, bin_hz: float) -> list[Band]:
+        narrowest_hz = _NARROWEST_BAND_IN_FAULT_FREQUENCIES * self.highest_fault_hz
+        return filter_bank(white, narrowest_hz / bin_hz, 2 * self.highest_line_hz / bin_hz)
 
     def targets(self, refined_hz: float | None) -> list[Target]:
         """A pit's impacts swell as it passes through the load: with the shaft, or for a ball with the cage."""
@@ -121,5 +120,5 @@ def _likelihood(evidence: Evidence) -> tuple[bool, bool, bool, float]:
     """Any pit's impacts can swell at cage speed, so the cage is blamed last; and lines outrank humps."""
     if evidence.pattern is None:
         return False, False, False, sum(line.strength_db for line in evidence.harmonics)
-    depth = sum(line.depth for line in evidence.harmonics) + sum(line.depth for line in evidence.sidebands) / 4
+    depth = sum(line.depth for line in evidence.harmonics) + sum(line.depth for line in evidence.sidebands) / 2
     return True, evidence.part != "cage", evidence.pattern != "bursts", depth

@@ -1,9 +1,9 @@
 """From a few seconds of vibration to the envelope spectrum of every band of a filter bank."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import groupby
 
 import numpy as np
 from scipy import fft
@@ -14,19 +14,21 @@ from qdvmd.dsp.jit import kernel
 from qdvmd.dsp.samples import Float32s, Float64s
 
 POINTS_PER_BIN = 2
-_MOST_HALVINGS = 4
+_BANDS_PER_LEVEL = (4, 8, 12, 24)
+_FFT_LANES = 4  # rows that the FFT transforms at once; more would only spill from the cache
 _FLOOR_BINS = 32
 _FLOOR_ORDERS = 2
 _TAPERED_SHARE = 0.1
-_CACHED_WINDOWS = 16
+# The Fourier series of a sine window, scaled so that a tone reads as its amplitude.
+_WINDOW_TAPS = tuple(np.float32(2 / (1 - 4 * k**2)) for k in range(4))
 
 
 @dataclass(frozen=True)
-class Bands:
-    """Stretches of a whitened spectrum, a row each and all as wide, with their first and last bins."""
+class Band:
+    """A stretch of a whitened spectrum, from bin `start`."""
 
-    rows: Complexes
-    edges: Sequence[tuple[int, int]]
+    start: int
+    bins: Complexes
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,6 @@ class Spectra:
     floor: Float32s
 
     @property
-    def resolution_hz(self) -> float:
-        return self.step_hz * POINTS_PER_BIN
-
-    @property
     def widths_hz(self) -> Float64s:
         return self.bands_hz[:, 1] - self.bands_hz[:, 0]
 
@@ -54,59 +52,66 @@ class Spectra:
 def tapered_spectrum(signal: Float32s) -> tuple[Complexes, int]:
     """The spectrum, and the length to which the signal was padded at both ends for it."""
     length = fft.next_fast_len(len(signal), real=True)
-    margin = (length - len(signal)) // 2
     padded = np.zeros(length, np.float32)
-    np.multiply(signal, _taper(len(signal)), out=padded[margin : margin + len(signal)])
+    middle = padded[(length - len(signal)) // 2 :][: len(signal)]
+    middle[:] = signal
+    # Without a fade, strong tones would leak into every band as two clicks.
+    fade = np.sin(np.linspace(0, math.pi / 2, int(_TAPERED_SHARE * len(signal)), dtype=np.float32)) ** 2
+    middle[: len(fade)] *= fade
+    middle[-len(fade) :] *= fade[::-1]
     return fft.rfft(padded), length
 
 
-def filter_bank(white: Complexes, narrowest_bins: float) -> Iterator[Bands]:
-    """The whole spectrum, then its halves, quarters and so on, each overlapping the next by half."""
-    for halvings in range(_MOST_HALVINGS + 1):
+def filter_bank(white: Complexes, narrowest_bins: float, wide_bins: float) -> list[Band]:
+    """Halves of the spectrum, quarters and so on, each overlapping the next by a third or more.
+
+    The whole spectrum is a band too, unless a half is already `wide_bins` wide.
+    """
+    bank = [Band(0, white)] if len(white) < 2 * wide_bins else []
+    for halvings, count in enumerate(_BANDS_PER_LEVEL, 1):
         width = len(white) >> halvings
-        if halvings and width < narrowest_bins:
-            return
-        starts = range(0, len(white) - width + 1, width // 2)
-        rows = np.array([white[start : start + width] for start in starts])
-        yield Bands(rows, [(start, start + width - 1) for start in starts])
+        if width >= narrowest_bins:
+            starts = ((len(white) - width) * index // (count - 1) for index in range(count))
+            bank.extend(Band(start, white[start : start + width]) for start in starts)
+    return bank
 
 
-def envelope_spectra(bank: Sequence[Bands], bin_hz: float, shaft_hz: float, bins: int) -> Spectra:
+def envelope_spectra(bank: Sequence[Band], bin_hz: float, shaft_hz: float, bins: int) -> Spectra:
     """The first `bins` of each band's squared-envelope spectrum."""
-    edges = [edge for bands in bank for edge in bands.edges]
-    depth = np.zeros((len(edges), POINTS_PER_BIN * bins), np.float32)
-    done = 0
-    for bands in bank:
-        count, width = bands.rows.shape
+    spectra = _empty_spectra(bank, bin_hz, bins)
+    for width, same_width in groupby(range(len(bank)), lambda index: len(bank[index].bins)):
+        indices = list(same_width)
         length = fft.next_fast_len(width + min(width, bins), real=True)  # long enough not to alias
-        analytic = fft.ifft(bands.rows, length, norm="forward")
-        # Whitened noise has a power of about one a bin; far below that, the band is empty.
-        modulation = _modulation(analytic.view(np.float32), _sine_window(length), 0.5 * width)
-        _amplitudes(modulation, depth[done : done + count])
-        done += count
-    return _over_floor(depth, np.array(edges) * bin_hz, bin_hz, shaft_hz)
+        for first in indices[::_FFT_LANES]:
+            rows = slice(first, min(first + _FFT_LANES, indices[-1] + 1))
+            padded = np.zeros((rows.stop - first, length), np.complex64)
+            for row, band in zip(padded, bank[rows], strict=True):
+                row[:width] = band.bins
+            analytic = fft.ifft(padded, norm="forward", overwrite_x=True)
+            # Whitened noise has a power of about one a bin; far below that, the band is empty.
+            modulation = _modulation(analytic.view(np.float32), 0.5 * width)
+            _amplitudes(fft.rfft(modulation).view(np.float32), spectra.depth[rows])
+    return _with_floor(spectra, shaft_hz)
 
 
 def plain_spectrum(spectrum: Complexes, bin_hz: float, shaft_hz: float, bins: int) -> Spectra:
     """The low end of the signal's own spectrum, where unbalance and misalignment show the shaft."""
-    length = fft.next_fast_len(2 * bins, real=True)
-    amplitude = np.zeros((1, POINTS_PER_BIN * bins), np.float32)
-    _amplitudes(fft.irfft(spectrum[np.newaxis, :bins], length) * _sine_window(length), amplitude)
-    return _over_floor(amplitude, np.array([[0, min(bins, len(spectrum)) * bin_hz]]), bin_hz, shaft_hz)
+    spectra = _empty_spectra([Band(0, spectrum)], bin_hz, bins)
+    _amplitudes(spectrum[np.newaxis].view(np.float32), spectra.depth)
+    return _with_floor(spectra, shaft_hz)
 
 
-def _amplitudes(rows: Float32s, out: Float32s) -> None:
-    """Column 0 stays empty."""
-    spectra = fft.rfft(rows, POINTS_PER_BIN * rows.shape[1])[:, 1 : out.shape[1]]
-    np.abs(spectra, out=out[:, 1 : 1 + spectra.shape[1]])
+def _empty_spectra(bank: Sequence[Band], bin_hz: float, bins: int) -> Spectra:
+    edges = np.array([(band.start, band.start + len(band.bins) - 1) for band in bank])
+    depth, floor = np.zeros((2, len(bank), POINTS_PER_BIN * bins), np.float32)
+    return Spectra(bin_hz / POINTS_PER_BIN, edges * bin_hz, depth, floor)
 
 
-def _over_floor(depth: Float32s, bands_hz: Float64s, bin_hz: float, shaft_hz: float) -> Spectra:
+def _with_floor(spectra: Spectra, shaft_hz: float) -> Spectra:
     """Each floor is taken over enough orders that lines do not lift it."""
-    block = POINTS_PER_BIN * max(_FLOOR_BINS, round(_FLOOR_ORDERS * shaft_hz / bin_hz))
-    floor = running_median(depth, block, stride=POINTS_PER_BIN)
+    bins = max(_FLOOR_BINS, round(_FLOOR_ORDERS * shaft_hz / (POINTS_PER_BIN * spectra.step_hz)))
+    floor = running_median(spectra.depth, POINTS_PER_BIN * bins, stride=POINTS_PER_BIN, out=spectra.floor)
     floor *= 1 / math.sqrt(math.log(2))  # the median of a noise's power is ln 2 times its mean
-    spectra = Spectra(bin_hz / POINTS_PER_BIN, bands_hz, depth, floor)
     # Lines further apart than a band is wide cannot beat within it; near that limit the floor falls away.
     for row, width_hz in zip(floor, spectra.widths_hz.tolist(), strict=True):
         row[int(0.9 * width_hz / spectra.step_hz) :] = np.inf
@@ -114,30 +119,41 @@ def _over_floor(depth: Float32s, bands_hz: Float64s, bin_hz: float, shaft_hz: fl
 
 
 @kernel
-def _modulation(analytic: Float32s, window: Float32s, least_power: float) -> Float32s:
-    """Each row's power about its mean, over that mean. Real and imaginary parts alternate along a row."""
-    modulation = np.empty((len(analytic), len(window)), np.float32)
+def _modulation(analytic: Float32s, least_power: float) -> Float32s:
+    """Each row's power about its mean, over its sum. Real and imaginary parts alternate along a row."""
+    length = analytic.shape[1] // 2
+    modulation = np.empty((len(analytic), length), np.float32)
     for band in range(len(analytic)):
         parts, power = analytic[band], modulation[band]
         total = np.float32(0)
-        for i in range(len(power)):
+        for i in range(length):
             power[i] = parts[2 * i] * parts[2 * i] + parts[2 * i + 1] * parts[2 * i + 1]
             total += power[i]
-        mean = np.float32(total / len(power))
-        gain = np.float32(1 / max(float(mean), least_power))
-        for i in range(len(power)):
-            power[i] = (power[i] - mean) * gain * window[i]
+        mean = np.float32(total / length)
+        gain = np.float32(1 / max(float(total), least_power * length))
+        for i in range(length):
+            power[i] = (power[i] - mean) * gain
     return modulation
 
 
-@lru_cache(_CACHED_WINDOWS)
-def _sine_window(length: int) -> Float32s:
-    """It parts close lines better than Hann's and loses less. Scaled so that a tone reads as its amplitude."""
-    return np.sin(np.arange(length, dtype=np.float32) * (math.pi / length)) * (math.pi / length)
+@kernel
+def _amplitudes(spectra: Float32s, amplitudes: Float32s) -> None:
+    """Fill in every bin past the third, and the points between, as under a sine window.
 
-
-@lru_cache(_CACHED_WINDOWS)
-def _taper(length: int) -> Float32s:
-    """Fade the ends, or strong tones would leak into every band as two clicks."""
-    from_end = np.minimum(np.arange(length), np.arange(length)[::-1]).astype(np.float32)
-    return np.sin(np.minimum(from_end / (_TAPERED_SHARE * length), 1) * (math.pi / 2)) ** 2
+    That window parts close lines better than Hann's and loses less. Applied to the spectrum, it takes a few
+    taps at a bin and one difference between bins, which spares an FFT of twice the length.
+    """
+    bins = amplitudes.shape[1] // POINTS_PER_BIN
+    centre, near, further, far = _WINDOW_TAPS
+    between = np.float32(math.pi / 2)
+    for band in range(len(spectra)):
+        parts, out = spectra[band], amplitudes[band, 6:]
+        for k in range(min(bins, len(parts) // 2 - 3) - 3):
+            i = 2 * k  # of the real part three bins below; an index that cannot be negative vectorises
+            real = centre * parts[i + 6] + near * (parts[i + 4] + parts[i + 8])
+            real += further * (parts[i + 2] + parts[i + 10]) + far * (parts[i] + parts[i + 12])
+            imag = centre * parts[i + 7] + near * (parts[i + 5] + parts[i + 9])
+            imag += further * (parts[i + 3] + parts[i + 11]) + far * (parts[i + 1] + parts[i + 13])
+            out[i] = np.sqrt(real * real + imag * imag)
+            real, imag = parts[i + 6] - parts[i + 8], parts[i + 7] - parts[i + 9]
+            out[i + 1] = between * np.sqrt(real * real + imag * imag)

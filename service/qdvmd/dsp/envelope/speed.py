@@ -14,6 +14,7 @@ SPEED_TOLERANCE = 0.035
 SHAFT_HARMONICS = 12
 _ANCHOR_HARMONICS = 3
 _CANDIDATES = 701
+_FIT_BINS = 0.7
 _MISTAKABLE = 0.025
 _LEAST_SUPPORT = 0.25
 # Amplitudes over the floor: 10 dB and 7 dB.
@@ -53,10 +54,12 @@ def _best_speed_hz(heights: Float32s, step_hz: float, nominal_hz: float, usable:
             if harmonic >= len(usable) or not usable[harmonic]:
                 continue
             # A lightly loaded motor's low harmonics lie on the mains: they anchor a speed, but do not pick it.
-            weight = 0.0 if _on_mains(line_hz, step_hz) else math.log(top / _CLEAR_HEIGHT) / math.sqrt(harmonic)
-            for i in range(_CANDIDATES):
-                misfit = (line_hz - harmonic * (lowest_hz + i * apart_hz)) / (0.7 * POINTS_PER_BIN * step_hz)
-                fit = max(1 - misfit * misfit, 0.0)
+            on_mains = _mains_harmonic(line_hz, 50.0, step_hz) or _mains_harmonic(line_hz, 60.0, step_hz)
+            weight = 0.0 if on_mains else math.log(top / _CLEAR_HEIGHT) / math.sqrt(harmonic)
+            centre = (line_hz / harmonic - lowest_hz) / apart_hz
+            reach = _FIT_BINS * POINTS_PER_BIN * step_hz / (harmonic * apart_hz)
+            for i in range(max(math.ceil(centre - reach), 0), min(math.ceil(centre + reach), _CANDIDATES)):
+                fit = 1 - ((i - centre) / reach) ** 2
                 support[i] += weight * fit
                 anchor[i] += fit * (harmonic <= _ANCHOR_HARMONICS)
     best_hz, most = 0.0, _LEAST_SUPPORT
@@ -81,7 +84,7 @@ def unexplained_peaks(depth: Float32s, floor: Float32s, step_hz: float, shaft_hz
             top = row[point]
             if top <= visible * noise[point] or top <= row[point - 1] or top < row[point + 1]:
                 continue
-            if _on_mains(point * step_hz, step_hz) or _on_shaft(row, point, step_hz, shaft_hz):
+            if _is_hum(row, noise, point, step_hz) or _on_shaft(row, point, step_hz, shaft_hz):
                 continue
             score = math.log(top / noise[point])
             for i in range(point - 1, point + 2):
@@ -106,10 +109,24 @@ def _on_shaft(depth: Float32s, point: int, step_hz: float, shaft_hz: float) -> b
 
 
 @kernel
-def _on_mains(line_hz: float, step_hz: float) -> bool:
+def _is_hum(depth: Float32s, floor: Float32s, point: int, step_hz: float) -> bool:
+    """Magnetic forces and rectifiers pulse once, twice or six times a cycle. Any other harmonic follows those."""
     for mains_hz in (50.0, 60.0):
-        harmonic = max(round(line_hz / mains_hz), 1)
-        reach_hz = step_hz + _MAINS_WANDER * min(harmonic, _WIDEST_HARMONIC) * mains_hz
-        if abs(line_hz - harmonic * mains_hz) <= reach_hz:
+        harmonic = _mains_harmonic(point * step_hz, mains_hz, step_hz)
+        if not harmonic:
+            continue
+        if harmonic <= 2 or harmonic % 6 == 0:
             return True
+        for lower in (1, 2):
+            pulse = round(lower * mains_hz / step_hz)
+            if depth[pulse] > _VISIBLE_HEIGHT * floor[pulse]:
+                return True
     return False
+
+
+@kernel
+def _mains_harmonic(line_hz: float, mains_hz: float, step_hz: float) -> int:
+    """Which harmonic of the mains a line lies on, or 0."""
+    harmonic = round(line_hz / mains_hz)
+    reach_hz = step_hz + _MAINS_WANDER * min(harmonic, _WIDEST_HARMONIC) * mains_hz
+    return harmonic if abs(line_hz - harmonic * mains_hz) <= reach_hz else 0

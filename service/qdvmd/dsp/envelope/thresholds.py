@@ -13,14 +13,16 @@ WIDE_BAND_DEPTH = 0.65
 
 # Many sidebands, out of five harmonics with two on either side of each.
 SIDEBAND_DEPTH = 0.1
-SIDEBAND_LINES = 12
+SIDEBAND_LINES = 10
 SIDEBAND_HARMONICS = 4
+TURNING_LOAD_DEPTH = 0.2  # of the same band's line at shaft speed
 
 # Bursts: the swing of the spectrum's level, from its mean, that repeats at the ball frequency.
 FIRST_ECHO_DB = 1.2
 SECOND_ECHO_DB = 0.8
 FADED_SHARE = 0.5  # the fourth echo over the first
 ECHO_DEVIATIONS = 8.0
+ECHO_SHARE_WITH_CAGE = 0.6
 
 # Lines between a family's own that are this share as deep make it part of a slower knock.
 SLOWER_RHYTHM_SHARE = 0.6

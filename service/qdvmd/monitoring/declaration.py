@@ -11,14 +11,15 @@ from qdvmd.diagnosis.physical import fault_orders, zone_limits
 from qdvmd.dsp.bearings import FaultOrders
 from qdvmd.dsp.severity import MACHINE_LIMITS_MM_S, Limits, assess_severity
 from qdvmd.errors import InputError
+from qdvmd.monitoring.features import window_samples
 
 MAX_ASSETS = 256
+MAX_PLANT_AXES = 512
 MAX_POINTS_PER_ASSET = 16
 MAX_AXES_PER_POINT = 6
 MAX_FRAME_VALUES = 1_000_000
 MAX_PLANT_FRAME_VALUES = 16_000_000
 """One frame of every axis of every asset. Memory follows this, whatever the rates."""
-MIN_FRAME_SAMPLES = 512
 MAX_RPM = 200_000
 
 # An id is part of a URL, a topic, a metric label and a file name.
@@ -28,6 +29,7 @@ Text = Annotated[str, Field(max_length=200)]
 LearningTime = Annotated[float, Field(ge=1, le=90 * 86400)]
 NamedNumbers = Annotated[dict[Text, float], Field(max_length=4)]
 
+_LEAST_FRAME_WINDOWS = 2
 _ENVELOPE_TURNS = 10
 _SLOW_RPM = 600  # below it severity is measured from 2 Hz, which takes 2 s
 _LONGEST_FRAME_S = 30
@@ -60,6 +62,15 @@ class PointDeclaration(Strict):
     stopped_below: float | None = Field(
         None, ge=0, description="The RMS, in the samples' unit, under which the machine stands still."
     )
+
+    @property
+    def least_frame_samples(self) -> int:
+        return _LEAST_FRAME_WINDOWS * window_samples(self.sample_rate_hz)
+
+    @property
+    def signal_kind(self) -> tuple[float, list[str], str | None]:
+        """What a baseline holds for."""
+        return self.sample_rate_hz, self.axes, self.unit
 
     @property
     def fault_orders(self) -> FaultOrders | None:
@@ -105,10 +116,20 @@ class AssetDeclaration(Strict):
     def frame_values(self) -> int:
         return sum(self.frame_samples(point) * len(point.axes) for point in self.points.values())
 
+    @property
+    def axes(self) -> int:
+        return sum(len(point.axes) for point in self.points.values())
+
+    def persistence_frames(self, point: PointDeclaration) -> int:
+        frame_s = self.frame_samples(point) / point.sample_rate_hz
+        # The more signal a point gets, the more of it an alarm can afford to wait for.
+        usual_s = max(min((point.learn_s or self.learn_s) / 100, 30), 2, 2 * frame_s)
+        return max(math.ceil((self.persistence_s or usual_s) / frame_s - 1e-3), 1)
+
     def frame_samples(self, point: PointDeclaration) -> int:
         if point.frame_s is not None:
             return round(point.frame_s * point.sample_rate_hz)
-        frame_s = MIN_FRAME_SAMPLES / point.sample_rate_hz
+        frame_s = point.least_frame_samples / point.sample_rate_hz
         if self.rpm is not None and self.rpm < _SLOW_RPM:
             frame_s = max(frame_s, 2, min(_ENVELOPE_TURNS * 60 / self.rpm, _LONGEST_FRAME_S))
         return math.ceil(math.ceil(frame_s) * point.sample_rate_hz)
@@ -116,11 +137,13 @@ class AssetDeclaration(Strict):
     def _check_point(self, point: PointDeclaration) -> None:
         if len({axis.lower() for axis in point.axes}) < len(point.axes):
             raise InputError("axes", "expected each name once")
-        samples = self.frame_samples(point)
-        if not MIN_FRAME_SAMPLES <= samples <= (most := MAX_FRAME_VALUES // len(point.axes)):
-            raise InputError(
-                "frame_s", f"expected {MIN_FRAME_SAMPLES} to {most} samples' worth, got {samples}"
-            )
+        samples, least, most = (
+            self.frame_samples(point),
+            point.least_frame_samples,
+            MAX_FRAME_VALUES // len(point.axes),
+        )
+        if not least <= samples <= most:
+            raise InputError("frame_s", f"expected {least} to {most} samples' worth, got {samples}")
         if point.fault_orders and self.rpm is None:
             raise InputError(
                 "rpm", "expected the asset's speed, which a bearing's fault frequencies depend on"

@@ -50,7 +50,7 @@ def thin_waveform(samples: Floats, most_points: int) -> Waveform:
 
 
 def mean_spectrum(samples: Floats, sample_rate_hz: float) -> Spectrum:
-    """RMS amplitudes by Welch's method, in half-overlapping Hann frames, a few at a time to bound the memory."""
+    """RMS amplitudes by Welch's method, in half-overlapping Hann frames; a few at a time, for memory."""
     length = min(len(samples), _SPECTRUM_FRAME_SAMPLES)
     window = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
     window /= window.sum()

@@ -8,7 +8,7 @@ export function evidenceTable(evidence) {
     ["Part", "Finding", "Expected", "Found", "Over the floor", "Harmonics", "Sidebands"],
     evidence.map((seen) => [
       words(seen.part),
-      seen.pattern ? badge("warning", words(seen.pattern)) : "No pattern",
+      seen.pattern ? badge("warning", words(seen.pattern)) : seen.harmonics.length ? "Lines, but no pattern" : "Nothing",
       quantity(seen.expected_hz, "Hz", 4),
       seen.found_hz && quantity(seen.found_hz, "Hz", 4),
       seen.strength_db && quantity(seen.strength_db, "dB", 2),

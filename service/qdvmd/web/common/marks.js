@@ -1,21 +1,26 @@
-// Labelled lines and blocks over a plot. Each function here makes an `overlay` for `plot`.
+// Labelled lines and blocks on a plot. Each function here makes an `overlay` for `plot`.
 
-export const ROW_PX = 15;
+export const ROW_PX = 14;
 
 const px = (cssPixels) => cssPixels * devicePixelRatio;
 
-/** Upright lines, each `{ at, label, color, dash, row }`. A label that would cover an earlier one is left out. */
+/**
+ * Upright lines, each `{ at, label, color, dash, rows }`. The label goes above the plot, in the first of its
+ * `rows` that has room; where none has, zooming in brings it out.
+ */
 export function uprights(marks) {
   return drawing((ctx, chart, pen) => {
     const { left, top, width, height } = chart.bbox;
     const taken = [];
     ctx.textAlign = "center";
-    for (const { at, label, color = "muted", dash = [4, 3], row = 0 } of marks) {
+    for (const { at, label, color = "muted", dash = [4, 3], rows = [0, 1] } of marks) {
       const x = chart.valToPos(at, "x", true);
       if (x < left || x > left + width) continue;
       line(ctx, pen.color(color), dash, [x, top - px(2)], [x, top + height]);
-      const half = ctx.measureText(label).width / 2 + px(3);
-      if (taken.some((other) => other.row === row && Math.abs(other.x - x) < other.half + half)) continue;
+      const half = ctx.measureText(label).width / 2 + px(2);
+      const covered = taken.filter((other) => Math.abs(other.x - x) < other.half + half);
+      const row = rows.find((row) => covered.every((other) => other.row !== row));
+      if (row === undefined) continue;
       taken.push({ row, x, half });
       ctx.fillText(label, Math.min(x, ctx.canvas.width - half), top - px(3 + row * ROW_PX));
     }

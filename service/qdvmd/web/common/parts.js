@@ -9,6 +9,9 @@ export const note = (tone, ...content) => h("p.note", { "data-tone": tone }, ico
 
 export const hint = (...content) => h("p.hint", content);
 
+/** A model's description sets its commands in backticks. */
+export const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
+
 export const bar = (share, label) => h("progress", { value: share, "aria-label": label });
 
 export function card(title, ...content) {

@@ -7,6 +7,7 @@ import { icon } from "./icons.js";
 const DARK = matchMedia("(prefers-color-scheme: dark)");
 const FONT_PX = 12;
 const FEWEST_POINTS = 8;
+const SHORTEST_TIME_S = 60;
 const DAY_S = 86400;
 
 /**
@@ -16,7 +17,7 @@ const DAY_S = 86400;
  * @param spec.series    Each has `values`; optionally `color`, `width` and `dots`.
  * @param spec.filled    Fills between the first two series.
  * @param spec.readout   From a point's index to the text for the cursor.
- * @param spec.overlay   Draws on top, with the chart and the pen of `marks.js`.
+ * @param spec.overlay   Draws behind the series, with the chart and the pen of `marks.js`.
  * @param spec.headroom  Pixels above the plot, for the overlay's labels.
  */
 export function plot(spec) {
@@ -74,7 +75,8 @@ class SignalPlot extends HTMLElement {
   }
 
   #whole() {
-    const { values } = this.spec.x;
+    const { values, isTime } = this.spec.x;
+    if (isTime) return [Math.min(values[0], values.at(-1) - SHORTEST_TIME_S), values.at(-1)];
     return values.length > 1 ? [values[0], values.at(-1)] : [values[0] - 1, values[0] + 1];
   }
 
@@ -146,12 +148,13 @@ class SignalPlot extends HTMLElement {
         ...series.map((line) => ({
           stroke: color(line.color ?? "trace"),
           width: line.width ?? 1,
+          pxAlign: 0,
           points: { show: Boolean(line.dots), size: 4, fill: color(line.color ?? "trace") },
         })),
       ],
       bands: filled ? [{ series: [1, 2], fill: color("trace") }] : [],
       hooks: {
-        draw: [(chart) => this.spec.overlay?.(chart, pen)],
+        drawAxes: [(chart) => this.spec.overlay?.(chart, pen)],
         setCursor: [({ cursor }) => this.#readout.replaceChildren(cursor.idx == null ? "" : this.spec.readout(cursor.idx))],
         setSelect: [(chart) => this.#zoomToSelection(chart)],
       },

@@ -1,11 +1,11 @@
 // The envelope spectrum, with the lines that each damaged part would leave in it.
 
 import { h } from "../common/dom.js";
+import { evidenceTable } from "../common/evidence.js";
 import { number, percent, quantity, words } from "../common/format.js";
 import { ROW_PX, uprights } from "../common/marks.js";
 import { card, hint } from "../common/parts.js";
 import { plot, steps } from "../common/plot.js";
-import { evidenceTable } from "../common/evidence.js";
 
 const TITLE = "Envelope spectrum";
 const HARMONICS = 8;
@@ -22,11 +22,11 @@ export function envelopeCard({ verdict, envelope_spectrum: spectrum }) {
   let marked = evidence[0];
   const spec = {
     name: `${TITLE}. ${envelope.summary}`,
-    height: 240,
+    height: 250,
     x: { label: "Frequency (Hz)", values: frequencies, view: [0, viewHz] },
     y: { label: "Modulation depth (%)", range: (_, __, max) => [0, 1.08 * max || 1] },
     series: [{ values: spectrum.amplitudes.map((depth) => 100 * depth), width: 1.5 }],
-    headroom: 2 * ROW_PX + 4,
+    headroom: 3 * ROW_PX + 4,
     overlay: (...canvas) => uprights(marks(evidence, marked, rpm))(...canvas),
     readout: (index) =>
       `${quantity(frequencies[index], "Hz", 4)}, ${number((60 * frequencies[index]) / rpm)}× shaft: ` +
@@ -51,13 +51,13 @@ export function envelopeCard({ verdict, envelope_spectrum: spectrum }) {
   );
 }
 
-/** The chosen part's harmonics in the upper row; in the lower, every other part's first, and the shaft. */
+/** The chosen part's harmonics in the top row; under them every other part's first, and the shaft. */
 function marks(evidence, marked, rpm) {
   const harmonics = steps(HARMONICS, 1, 1).map((harmonic) => ({
     at: harmonic * (marked.found_hz ?? marked.expected_hz),
     label: harmonic > 1 ? `${harmonic}×` : words(marked.part),
     color: "warning",
-    row: 1,
+    rows: [2],
   }));
   const others = evidence
     .filter((seen) => seen !== marked)

@@ -4,7 +4,7 @@ import { h } from "../common/dom.js";
 import { sentence, words } from "../common/format.js";
 import { icon } from "../common/icons.js";
 import { bearingField, bearingOption, machineField, unitField } from "../common/machine_fields.js";
-import { field, hint, numberInput, select } from "../common/parts.js";
+import { field, hint, numberInput, select, withCode } from "../common/parts.js";
 
 const FIELDS = ["model", "sample_rate_hz", "rpm", "unit", "bearing", "machine"];
 const BEARING_FIELDS = ["orders", "elements", "element_diameter", "contact_angle_deg"];
@@ -146,7 +146,7 @@ export class RecordingForm {
     const { elements } = this.element;
     const { kind, channels, description } = this.#model;
     const hasRate = kind === "waveform";
-    this.#description.textContent = description;
+    this.#description.replaceChildren(...withCode(description));
     elements.sample_rate_hz.closest(".field").hidden = elements.sample_rate_hz.disabled = !hasRate;
     elements.vibration.hidden = elements.vibration.disabled = !hasRate || channels.length > 1;
 

@@ -7,7 +7,7 @@ import { plot, steps } from "../common/plot.js";
 
 const DECADES_SHOWN = 5;
 
-export const withUnit = (label, unit) => `${label} (${unit ?? "unit of the file"})`;
+const withUnit = (label, unit) => `${label} (${unit ?? "unit of the file"})`;
 
 export function waveformCard({ name, unit, waveform }, { sample_rate_hz: rateHz }) {
   const { step_samples: step, low, high } = waveform;
@@ -24,7 +24,7 @@ export function waveformCard({ name, unit, waveform }, { sample_rate_hz: rateHz 
       y: { label: withUnit(rateHz ? "Amplitude" : "Reading", unit) },
       series: isThinned ? [{ values: high }, { values: low }] : [{ values: low, dots: low.length < 100 }],
       filled: isThinned,
-      headroom: ROW_PX + 4,
+      headroom: 2 * ROW_PX + 4,
       readout: (index) => `${place(index)}: ${value(index)}`,
     }),
   );
@@ -44,7 +44,7 @@ export function spectrumCard({ name, unit, spectrum }, modes) {
       x: { label: "Frequency (Hz)", values: steps(amplitudes.length, stepHz) },
       y: { label: withUnit("RMS", unit), isLog: true },
       series: [{ values: amplitudes.map((amplitude) => Math.max(amplitude, floor)) }],
-      headroom: ROW_PX + 4,
+      headroom: 2 * ROW_PX + 4,
       overlay: uprights(centres),
       readout: (index) => `${quantity(index * stepHz, "Hz", 5)}: ${quantity(amplitudes[index], unit)}`,
     }),

@@ -1,7 +1,7 @@
 // The verdict in plain words: what the model says, and what the physics says beside it.
 
 import { h } from "../common/dom.js";
-import { count, duration, faultName, faultTone, percent, quantity, zoneTone } from "../common/format.js";
+import { count, duration, faultName, faultTone, number, percent, quantity, zoneTone } from "../common/format.js";
 import { icon } from "../common/icons.js";
 import { bar, hint, note } from "../common/parts.js";
 
@@ -29,8 +29,8 @@ function heading(tone, title, text) {
 
 function headline({ fault, confidence, reason, envelope, severity, warnings, windows, window_counts: counts }) {
   if (confidence == null) return heading(faultTone(fault), faultName(fault), reason);
-  const agreeing = windows > 1 ? ` Judged alone, ${counts[fault] ?? 0} of ${count(windows, "window")} agree.` : "";
-  const text = `The model gives this ${percent(confidence)}.${agreeing}`;
+  const agreeing = windows > 1 ? ` ${number(counts[fault] ?? 0)} of ${count(windows, "window")} agree.` : "";
+  const text = `Confidence ${percent(confidence)}.${agreeing}`;
   if (confidence < UNSURE_BELOW) return heading("unsure", `Perhaps: ${faultName(fault)}`, text);
   // A clean bill of health is not shown as one while other evidence speaks against it.
   const isDisputed = envelope?.fault || warnings.changes || ["C", "D"].includes(severity?.zone);

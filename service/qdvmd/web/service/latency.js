@@ -1,7 +1,7 @@
 // How long the service takes over a diagnosis, from a request's arrival to its reply.
 
-import { call } from "../common/api.js";
 import { act } from "../common/actions.js";
+import { call } from "../common/api.js";
 import { h } from "../common/dom.js";
 import { clock, duration, number, words } from "../common/format.js";
 import { bar, card, hint, table } from "../common/parts.js";

@@ -2,7 +2,7 @@
 
 import { h } from "../common/dom.js";
 import { count, faultName, number, percent, quantity, words } from "../common/format.js";
-import { facts, table } from "../common/parts.js";
+import { facts, hint, table, withCode } from "../common/parts.js";
 
 export function modelCard(model, isDefault) {
   const { training, channels } = model;
@@ -12,6 +12,7 @@ export function modelCard(model, isDefault) {
     `${number(errors)} of ${number(total)}`,
     f1.toFixed(3),
   ]);
+  const classes = model.classes.map((name) => h("li.tag", faultName(name)));
   const input =
     model.kind === "waveform"
       ? `${count(channels.length, "channel")}, ${number(model.window_samples)} samples at ${quantity(model.sample_rate_hz, "Hz", 6)}`
@@ -19,7 +20,7 @@ export function modelCard(model, isDefault) {
   return h(
     "section.card.stack",
     { "data-key": model.name, "aria-label": `Model ${model.name}` },
-    h("div", h("h3", model.name, isDefault && h("span.tag", "Default")), h("p.hint", model.description)),
+    h("div", h("h3", model.name, isDefault && h("span.tag", "Default")), hint(withCode(model.description))),
     facts({
       "Back end": model.backend,
       Precision: model.precision,
@@ -28,7 +29,7 @@ export function modelCard(model, isDefault) {
       "Lowest rate": model.lowest_rate_hz && quantity(model.lowest_rate_hz, "Hz"),
       Modes: model.k && `K ${model.k}, α ${number(model.alpha)}`,
     }),
-    h("div.prose", facts({ "Trained on": training.trained_on, Classes: model.classes.map(faultName).join(" · ") })),
+    h("div.prose", facts({ "Trained on": training.trained_on, Classes: h("ul.row", classes) })),
     h(
       "details",
       h("summary", "Scores and split"),

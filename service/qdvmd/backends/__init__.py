@@ -10,7 +10,7 @@ from qdvmd.bundle.schema import Precision
 from qdvmd.errors import QdvmdError
 
 NetworkInputs = Mapping[str, NDArray[np.float32]]
-"""`features`, (batch, features), and for a network that reads modes `waveforms`, (batch, rows, 1, samples)."""
+"""`features`, (batch, features), and for a network of modes `waveforms`, (batch, rows, 1, samples)."""
 
 
 class Backend(Protocol):

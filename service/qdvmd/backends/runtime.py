@@ -52,10 +52,10 @@ class Runtime:
         return self._supervisor is not None and self._supervisor.is_falling_back
 
     def open(self, bundle: Bundle, check_inputs: NetworkInputs) -> Backend:
-        """A back end that has passed the bundle's checks. It runs on the CPU until an engine has passed them too.
+        """A back end that has passed the bundle's checks. The CPU answers until an engine has too.
 
-        Where `tensorrt` finds no such engine at the start, the service ends. A later model, opened from another
-        thread, waits for its engine and raises instead, so that a bad update leaves the old model serving.
+        Where `tensorrt` finds no such engine at the start, the service ends. A later model, opened from
+        another thread, waits for its engine and raises instead, so a bad update leaves the old one serving.
         """
         cpu = select_backend(bundle, check_inputs, self._precision)
         if self._supervisor is None:
@@ -90,7 +90,8 @@ class Runtime:
             threading.Thread(target=self._end_service, daemon=True).start()
 
     def _end_service(self) -> None:
-        # Until the server handles SIGTERM, it would skip the clean-up, and a container's first process ignore it.
+        # Without the server's handler, SIGTERM skips the clean-up, or in a container does nothing at all.
         while not self._closed.wait(0.05):
             if callable(signal.getsignal(signal.SIGTERM)):
-                return os.kill(os.getpid(), signal.SIGTERM)
+                os.kill(os.getpid(), signal.SIGTERM)
+                break

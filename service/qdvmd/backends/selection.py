@@ -22,7 +22,7 @@ _REQUIRED_SPEEDUP = 1.25
 def select_backend(
     bundle: Bundle, check_inputs: NetworkInputs, precision: Precision | None = None
 ) -> Backend:
-    """On the CPU. `check_inputs` are the check windows after the front end. With no `precision`, both are tried."""
+    """On the CPU, at both precisions unless one is given. `check_inputs` have been through the front end."""
     if precision is not None and precision not in NETWORK_FILES:
         raise InputError("precision", f"expected {' or '.join(NETWORK_FILES)}, got {precision!r}")
     passed: list[Backend] = []
@@ -40,7 +40,7 @@ def select_backend(
 
 
 def verify(backend: Backend, bundle: Bundle, check_inputs: NetworkInputs) -> float:
-    """How far `backend` strays from the checks' logits. Raises `BundleError` past its precision's tolerance."""
+    """How far `backend` strays from the checks' logits. Raises `BundleError` past the tolerance."""
     deviation = float(np.abs(backend.run(check_inputs) - bundle.checks.logits).max())
     tolerance = bundle.manifest.check_tolerances.get(backend.precision, 0.0)
     if not deviation <= tolerance:

@@ -23,7 +23,7 @@ def own_worker() -> Iterator[Worker]:
 
 
 def prebuild(bundle_folder: Path) -> list[Path]:
-    """Write this GPU's engines into a bundle, for the start to check and choose from. None without TensorRT."""
+    """Write this GPU's engines into a bundle, for a start to check and choose from. None without TensorRT."""
     try:
         find_python()
     except BackendError:

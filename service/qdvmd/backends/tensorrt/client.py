@@ -55,7 +55,7 @@ class Gpu:
 
 
 class Worker:
-    """Any thread may `run`. All else but `close` happens inside `exclusive`, and starts a process if none runs."""
+    """Any thread may `run`. All else but `close` needs `exclusive`, and starts a process if need be."""
 
     def __init__(self, python: str) -> None:
         self.python = python

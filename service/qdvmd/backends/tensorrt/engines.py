@@ -97,7 +97,7 @@ class Engines:
         raise BackendError(f"{self.bundle.name}: no TensorRT engine passes. {'; '.join(problems)}")
 
     def tiers(self) -> list[list[Precision]]:
-        """Within a tier a stored engine beats a build, so that an INT8 that failed is not tried at each start."""
+        """Within a tier a stored engine beats a build, so a failed INT8 is not retried at each start."""
         gpu = self._worker.start()
         if self._precision is None:
             return [[precision for precision in gpu.precisions if precision != "float32"], ["float32"]]

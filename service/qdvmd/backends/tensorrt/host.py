@@ -1,4 +1,4 @@
-"""The machine around TensorRT: which Python has it, which board this is, and what to do when it cannot start."""
+"""The machine around TensorRT: the Python that has it, the board, and the cure when it cannot start."""
 
 import importlib.util
 import os
@@ -66,7 +66,7 @@ def cure(problem: str) -> str:
         )
     if lacks_library or lacks_tensorrt:
         return (
-            "install TensorRT: `sudo apt install nvidia-jetpack` on a Jetson, or else qdvmd's tensorrt extra. "
+            "install TensorRT: `sudo apt install nvidia-jetpack` on a Jetson, or qdvmd's tensorrt extra. "
             f"If another Python has it, name that one in {PYTHON_VARIABLE}."
         )
     if re.search(r"No module named '?(pycuda|numpy)", problem):

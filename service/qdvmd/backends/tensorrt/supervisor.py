@@ -137,7 +137,7 @@ class Supervisor:
                 model.engine.unload()
 
     def _recover(self) -> None:
-        """The same engines in a new process, checked again. Failures in quick succession space the tries out."""
+        """The same engines in a new process, checked again. Repeated failures space the tries out."""
         if time.monotonic() > self._next_recovery_s + MAX_PAUSE_S:
             self._pause_s = 0.0
         with self._worker.exclusive():

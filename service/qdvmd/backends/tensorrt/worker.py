@@ -1,7 +1,7 @@
 """The one process that touches CUDA. It builds, loads and runs TensorRT engines for `client.py`.
 
-It runs by path on the board's own Python, which on the Jetson Nano is 3.6. So it imports nothing of qdvmd, and
-quotes the annotations that 3.6 cannot evaluate.
+It runs by path on the board's own Python, which on the Jetson Nano is 3.6. So it imports nothing of qdvmd,
+and quotes the annotations that 3.6 cannot evaluate.
 
 Its standard input is a socket. It first sends a description of the GPU, then answers each request in turn:
 
@@ -10,7 +10,7 @@ Its standard input is a socket. It first sends a description of the GPU, then an
     R  run     each input's rows, as raw float32    ->  the logits
     U  unload  nothing                              ->  nothing
 
-A failed build or load is answered with its reason. After any other failure CUDA cannot be trusted, so it exits.
+A failed build or load is answered with its reason. Any other failure ends the process.
 """
 
 import json
@@ -163,6 +163,7 @@ def serve(channel: socket.socket, device: Any) -> None:
                         engines[slot] = Engine(runtime, content, json.loads(line))
                         reply()
                 except (RuntimeError, cuda.Error) as error:
+                    cuda.Context.synchronize()  # raises if the failure has ruined the context
                     reply(str(error).encode(), success=False)
             elif command == b"R":
                 reply(run(engines[slot], rows, requests))

@@ -1,5 +1,6 @@
 """`qdvmd diagnose`."""
 
+import gc
 import os
 import signal
 import sys
@@ -59,16 +60,17 @@ def diagnose(
     """Name the fault in each recording. A bad file does not stop the rest, but makes the exit status 1."""
     if as_json and as_csv:
         raise click.UsageError("Choose --json or --csv, not both.")
-    from qdvmd.cli.printing import JsonLines, ReadableTable, Spreadsheet
-    from qdvmd.cli.progress import Progress
-    from qdvmd.diagnosis import Diagnoser
-    from qdvmd.diagnosis.archive import Job, diagnose_archive
-    from qdvmd.diagnosis.cluster import diagnose_on_cluster
-    from qdvmd.diagnosis.crew import Crew
-    from qdvmd.diagnosis.files import snapshot_input
-    from qdvmd.diagnosis.physical import fault_orders, zone_limits
-    from qdvmd.dsp.cores import usable_cores
-    from qdvmd.recordings.folders import find_recordings
+    with _no_garbage_collection():
+        from qdvmd.cli.printing import JsonLines, ReadableTable, Spreadsheet
+        from qdvmd.cli.progress import Progress
+        from qdvmd.diagnosis import Diagnoser
+        from qdvmd.diagnosis.archive import Job, diagnose_archive
+        from qdvmd.diagnosis.cluster import diagnose_on_cluster
+        from qdvmd.diagnosis.crew import Crew
+        from qdvmd.diagnosis.files import snapshot_input
+        from qdvmd.diagnosis.physical import fault_orders, zone_limits
+        from qdvmd.dsp.cores import usable_cores
+        from qdvmd.recordings.folders import find_recordings
 
     # Options that are wrong for every file are said to be so once.
     fault_orders(facts)
@@ -115,6 +117,17 @@ def _is_output(file: Path) -> bool:
     with suppress(OSError, ValueError):
         return os.path.samestat(file.stat(), os.fstat(sys.stdout.fileno()))
     return False
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Imports leave no garbage, and searching them for it, then and at exit, takes a quarter of a second."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

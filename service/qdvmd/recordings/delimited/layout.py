@@ -65,6 +65,8 @@ def find_layout(head: list[str], dialect: Dialect) -> Layout:
     above = [row for row in rows if first_data is None or row.line_index < first_data.line_index]
     above = [_respaced(row, head, len(kinds)) for row in above] if dialect.separator is None else above
     header, units = _find_header([row for row in above if any(map(str.isalnum, "".join(row.cells)))], kinds)
+    if first_data and above and not header:
+        _check_split_decimals(above[-1], first_data)
     if first_data and not header and _is_numbered_header(first_data, plain_rows):
         header = first_data
     last_heading = units or header
@@ -141,15 +143,6 @@ def _find_header(above: list[Row], kinds: list[_Kind]) -> tuple[Row | None, Row 
     """The row of names and the row of units, among those above the first sure row of data."""
     candidates = [row for row in above if _is_header(row.cells, kinds)]
     if not candidates:
-        if (
-            above
-            and 1 < len(above[-1].cells) < len(kinds)
-            and set(map(_kind, above[-1].cells)) == {_Kind.TEXT}
-        ):
-            raise ContentError(
-                f"line {above[-1].line_index + 1} names {len(above[-1].cells)} columns but the rows have "
-                f"{len(kinds)}; with decimal commas, separate the cells by semicolons"
-            )
         return None, None
     if kinds[0] is _Kind.TEXT:  # The first rows of a list may be all words too.
         widest = max(min(_filled_width(row.cells), len(kinds)) for row in candidates)
@@ -162,6 +155,16 @@ def _find_header(above: list[Row], kinds: list[_Kind]) -> tuple[Row | None, Row 
         return above[-2], above[-1]
     fitting = [row for row in candidates if _filled_width(row.cells) <= len(kinds)]
     return (fitting or candidates)[-1], None
+
+
+def _check_split_decimals(names: Row, data: Row) -> None:
+    """Fewer names than cells are a title with a comma in it, unless the cells may be halves of numbers."""
+    is_short = 1 < len(names.cells) < len(data.cells) and set(map(_kind, names.cells)) == {_Kind.TEXT}
+    if is_short and not any("." in cell or "," in cell for cell in filter(looks_numeric, data.cells)):
+        raise ContentError(
+            f"line {names.line_index + 1} names {len(names.cells)} columns but the rows have "
+            f"{len(data.cells)}; with decimal commas, separate the cells by semicolons"
+        )
 
 
 def _respaced(row: Row, head: list[str], width: int) -> Row:

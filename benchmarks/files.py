@@ -1,0 +1,135 @@
+"""Each reader and `qdvmd diagnose`, on files from one window to an hour: `python -m benchmarks.files DATA_DIR`."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.writers import WRITERS
+from qdvmd import read_recording
+from qdvmd.dsp.samples import Floats
+
+RATE_HZ = 12000
+WINDOW_S = 512 / RATE_HZ
+TENTH_S, HOUR_S = 360, 3600
+STREAMED = ("pcm24.wav", "array.npy", "segments.tdms", "timed.csv")
+QDVMD = Path(sys.executable).with_name("qdvmd")
+
+# A child's peak memory starts from its parent's, so a small process stands between the two.
+_MEASURE = """
+import os, sys, time
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])])
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+started_s = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ, file_actions=quiet), 0)
+print(time.perf_counter() - started_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+sys.exit(status != 0)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_mb: float
+
+
+class Bench:
+    def __init__(self, signal: Floats, folder: Path, uses_cpu_time: bool) -> None:
+        self._signal, self._folder, self._uses_cpu_time = signal, folder, uses_cpu_time
+        self._clock: Callable[[], float] = time.process_time if uses_cpu_time else time.perf_counter
+
+    @contextmanager
+    def file(self, name: str, seconds: float) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self._folder) as folder:
+            path = Path(folder, name)
+            WRITERS[name](path, np.resize(self._signal, round(seconds * RATE_HZ)), RATE_HZ)
+            yield path
+
+    def read_s(self, path: Path, repeats: int) -> float:
+        return min(timeit.repeat(lambda: read_recording(path), timer=self._clock, number=1, repeat=repeats))
+
+    def command(self, arguments: Sequence[object], cores: int = 1) -> Cost:
+        command = [sys.executable, "-S", "-c", _MEASURE, cores, QDVMD, *arguments]
+        printed = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True).stdout
+        wall_s, cpu_s, peak_mb = map(float, printed.split())
+        return Cost(cpu_s if self._uses_cpu_time else wall_s, peak_mb)
+
+    def diagnose(self, path: Path, *options: object, cores: int = 1) -> Cost:
+        return self.command(["diagnose", path, "--rate", RATE_HZ, *options], cores)
+
+
+def _speed(cost: Cost, signal_s: float) -> str:
+    return f"{signal_s / cost.seconds:.0f} x, {cost.peak_mb:.0f} MB"
+
+
+def _row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_formats(bench: Bench, hour_formats: Sequence[str]) -> dict[str, Cost]:
+    """Returns what each hour cost."""
+    _row(
+        "File",
+        "Read a window",
+        "a second",
+        "6 minutes",
+        "Diagnose a window",
+        "a second",
+        "6 minutes",
+        "an hour",
+    )
+    _row(*["---"] * 8)
+    hours = {}
+    for name in WRITERS:
+        reads, commands = [], []
+        for seconds in (WINDOW_S, 1):
+            with bench.file(name, seconds) as path:
+                reads.append(f"{1000 * bench.read_s(path, repeats=5):.1f} ms")
+                commands.append(f"{bench.diagnose(path).seconds:.2f} s")
+        with bench.file(name, TENTH_S) as path:
+            reads.append(f"{TENTH_S / bench.read_s(path, repeats=1):,.0f} x")
+            commands.append(_speed(bench.diagnose(path), TENTH_S))
+        if name in hour_formats:
+            with bench.file(name, HOUR_S) as path:
+                hours[name] = bench.diagnose(path)
+        _row(f"`{name}`", *reads, *commands, _speed(hours[name], HOUR_S) if name in hours else "")
+    return hours
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds cwru/105.npz")
+    parser.add_argument(
+        "--every-hour", action="store_true", help="an hour of the formats that are read whole too"
+    )
+    parser.add_argument("--cpu-time", action="store_true", help="in place of the clock's, on a busy machine")
+    options = parser.parse_args()
+    signal = np.load(options.data / "cwru/105.npz")["DE"] / 4  # within a WAV's full scale
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(signal, Path(folder), options.cpu_time)
+        with bench.file(STREAMED[0], 1) as path:
+            bench.diagnose(path)  # compiles, the first time
+        hours = print_formats(bench, list(WRITERS) if options.every_hour else STREAMED)
+        print()
+        _row("Command", "Result")
+        _row("---", "---")
+        _row("`qdvmd --help`", f"{min(bench.command(['--help']).seconds for _ in range(5)):.2f} s")
+        with bench.file(STREAMED[0], HOUR_S) as path:
+            if not options.cpu_time and len(os.sched_getaffinity(0)) > 1:
+                both = bench.diagnose(path, cores=2)
+                gain = hours[path.name].seconds / both.seconds
+                _row("An hour of WAV on two cores", f"{_speed(both, HOUR_S)}; {gain:.2f} times one core")
+            physical = bench.diagnose(path, "--rpm", 1797, "--bearing", 6205, "--unit", "g")
+            _row("An hour of WAV with envelope and severity", _speed(physical, HOUR_S))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,18 +1,19 @@
 """Serve as an emulated Cortex-A57, the Jetson Nano's CPU, with the images' wheels, and compare the verdicts.
 
-It needs root, and Debian's debootstrap and qemu-user-static. Its files stay in build/arm.
+It needs root, and Debian's debootstrap and qemu-user-static. Its files stay in ~/.cache/qdvmd/arm.
 """
 
 import hashlib
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 from scripts import verdicts
 from scripts.pin import NANO, PINS, ROOT, install_command
 from tests import serving
 
-WORK = ROOT / "build" / "arm"
+WORK = Path("~/.cache/qdvmd/arm").expanduser()
 START_TIMEOUT_S = 3600
 
 # ONNX Runtime and LLVM read the CPU's model here, and qemu would show them the host's.
@@ -56,7 +57,11 @@ def pinned_packages() -> Path:
 def project() -> Path:
     folder = WORK / "project"
     shutil.rmtree(folder, ignore_errors=True)
-    subprocess.run([*install_command(folder, *NANO), "--no-deps", ROOT], check=True)
+    with tempfile.TemporaryDirectory() as source:  # a build in place would pick up stale files from build/
+        shutil.copytree(
+            ROOT, source, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "build", "data")
+        )
+        subprocess.run([*install_command(folder, *NANO), "--no-deps", source], check=True)
     return folder
 
 

@@ -1,7 +1,7 @@
 """Build the CPU image with buildah on a base made here, and run it as compose.yaml does.
 
 It needs root, and Debian's buildah and debootstrap, but no container engine and no registry.
-Its files stay in build/image.
+Its files stay in ~/.cache/qdvmd/image.
 """
 
 import json
@@ -21,7 +21,7 @@ from scripts import verdicts
 from scripts.pin import ROOT
 from tests import serving
 
-WORK = ROOT / "build" / "image"
+WORK = Path("~/.cache/qdvmd/image").expanduser()
 BUILDAH = ["buildah", "--root", WORK / "storage", "--runroot", WORK / "run", "--storage-driver", "vfs"]
 BASE, IMAGE = "localhost/qdvmd-base", "localhost/qdvmd"
 TRUST_STORE = "/etc/ssl/certs/ca-certificates.crt"
@@ -40,7 +40,7 @@ def make_base() -> None:
         return
     container = buildah("from", "scratch")
     root = buildah("mount", container)
-    bootstrap = ["debootstrap", "--variant=minbase", "--include=python3.11-venv", "bookworm", root]
+    bootstrap = ["debootstrap", "--variant=minbase", "--include=python3-venv", "bookworm", root]
     subprocess.run(bootstrap, check=True, stdout=subprocess.DEVNULL)
     shutil.rmtree(f"{root}/var/cache/apt")
     buildah("copy", container, TRUST_STORE, TRUST_STORE)
@@ -49,18 +49,9 @@ def make_base() -> None:
 
 
 def build() -> None:
-    options = [
-        "--isolation",
-        "chroot",
-        "--format",
-        "docker",
-        "--pull-never",
-        "--build-arg",
-        f"CPU_BASE={BASE}",
-    ]
-    subprocess.run(
-        [*BUILDAH, "build", *options, "-f", ROOT / "docker/Dockerfile", "-t", IMAGE, ROOT], check=True
-    )
+    options = ["--isolation=chroot", "--format=docker", "--pull-never", "--tag", IMAGE]
+    options += ["--build-arg=BOARD=cpu", f"--build-arg=CPU_BASE={BASE}"]
+    subprocess.run([*BUILDAH, "build", *options, "--file", ROOT / "docker/Dockerfile", ROOT], check=True)
     buildah("rmi", "--prune")
 
 
@@ -111,7 +102,7 @@ def require(claim: str, holds: bool) -> None:
 
 def check(container: Container) -> None:
     require("it is not root", container.run("id", "-u")[1] == str(USER_ID))
-    found = container.run("sh", "-c", "find / -xdev ! -type l -writable 2>/dev/null")[1]
+    found = container.run("sh", "-c", "find / -xdev ! -type l -writable 2>/dev/null; true")[1]
     require(f"its user can write to nothing in the image {found}", not found)
     installed = container.run("/opt/qdvmd/venv/bin/python", "-m", "pip", "list", "--format=freeze")[1]
     require("it has no torch", "numba==" in installed and "torch" not in installed)

@@ -1,14 +1,13 @@
 """From a recipe to a bundle."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 
 from qdvmd.bundle import Bundle
-from qdvmd.bundle.schema import UNKNOWN, Manifest, Precision, Provenance, Score, WaveformInput
+from qdvmd.bundle.schema import UNKNOWN, Manifest, Precision, Provenance, WaveformInput
 from qdvmd.diagnosis import Diagnoser
 from qdvmd.diagnosis.front_end import FrontEnd
 from qdvmd_train.calibration import UNCALIBRATED, calibrate
@@ -18,16 +17,14 @@ from qdvmd_train.evaluation import judge, score_records
 from qdvmd_train.export import export_float, export_int8
 from qdvmd_train.inputs import choose_input, choose_window, fit_feature_scaling
 from qdvmd_train.learning import Batch, Epoch, learn
-from qdvmd_train.networks import LightCnn, Shape, build_network, count_parameters
+from qdvmd_train.networks import Shape, build_network, count_parameters
 from qdvmd_train.qipo import Search
-from qdvmd_train.recipe import NetworkSpec, Recipe
+from qdvmd_train.recipe import Recipe
 from qdvmd_train.sampling import Sampler
 
 logger = logging.getLogger(__name__)
 
 POOLED_WINDOWS = 4
-_FULL_BATCH_SAMPLES = 1024  # a window larger than this gets a smaller batch, which bounds time and memory
-_MIN_BATCH = 32
 _VALIDATION_BATCHES = 8
 _INT8_BATCHES = 16
 
@@ -64,17 +61,14 @@ def fit(recipe: Recipe, folder: Path, *, progress: bool = True) -> Fit:
         logger.warning("Warning: %s", warning)
     tested = final = train(recipe, dataset, split, folder, progress=progress)
 
-    description = split.description
+    remark = ""
     refitted = recipe.schedule.refit and split.by == "group" and bool(split.test)
     if refitted:
         logger.info("Training again, now on the held-out recordings too")
         everything = recipe.split.model_copy(update={"by": "time", "test": 0.0, "test_groups": ()})
         final = train(recipe, dataset, split_dataset(dataset, everything, window), folder, progress=progress)
-        description += " After scoring, the model was trained again on all recordings."
-    training = final.bundle.manifest.training.model_copy(
-        update={"split": description, "scores": _scores(tested)}
-    )
-    return Fit(recipe, dataset, tested, _amend(final.bundle, training=training), refitted)
+        remark = " After scoring, the model was trained again on all recordings."
+    return Fit(recipe, dataset, tested, with_scores(final.bundle, tested, remark), refitted)
 
 
 def train(
@@ -84,14 +78,11 @@ def train(
     folder: Path,
     *,
     progress: bool = True,
-    build: Callable[[Shape, NetworkSpec], LightCnn] = build_network,
 ) -> Trained:
     """Search, learn, export and calibrate, all without `split.test`."""
     classes, window, seed = list(dataset.classes), choose_window(dataset, recipe), recipe.seed
     channels = len(dataset.channel_names)
-    # With level as evidence, a flipped offset is another signal.
-    augment = recipe.augment.model_copy(update={"flip": recipe.augment.flip and not recipe.input.keep_level})
-    sampler = Sampler(split.train, classes, window, augment, seed)
+    sampler = Sampler(split.train, classes, window, recipe.augmentation, seed)
 
     model_input, search = choose_input(dataset, split.train, sampler, window, recipe)
     k = 0
@@ -100,17 +91,16 @@ def train(
         logger.info("VMD with K %d and alpha %g, on windows of %d samples", k, model_input.vmd.alpha, window)
     scaling = fit_feature_scaling(model_input, sampler)
     torch.manual_seed(seed)
-    network = build(Shape(channels, k, window, len(scaling.names), len(classes)), recipe.network)
+    network = build_network(Shape(channels, k, window, len(scaling.names), len(classes)), recipe.network)
     reads_modes = network.modes_branch is not None
     front_end = FrontEnd(model_input, scaling, reads_modes)
-    batch_size = recipe.schedule.batch
-    batch_size = min(batch_size, max(batch_size * _FULL_BATCH_SAMPLES // (channels * window), _MIN_BATCH))
+    batch_size = recipe.schedule.batch_of(channels * window)
 
     def draw(source: Sampler, *, with_unfamiliar: bool = True) -> Batch:
         windows, labels = source.batch(batch_size, with_unfamiliar=with_unfamiliar)
         return front_end(windows)[0], labels
 
-    held_back = Sampler(split.validation, classes, window, augment, seed + 1)
+    held_back = Sampler(split.validation, classes, window, recipe.augmentation, seed + 1)
     validation = [draw(held_back) for _ in range(_VALIDATION_BATCHES)]
     int8_batches = [draw(sampler)[0] for _ in range(_INT8_BATCHES)]
     plain_windows, plain_labels = sampler.plain(32 * len(classes))
@@ -142,7 +132,8 @@ def train(
     return Trained(_amend(bundle, calibration=calibration), split, history, search)
 
 
-def _scores(tested: Trained) -> dict[str, Score]:
+def with_scores(bundle: Bundle, tested: Trained, remark: str = "") -> Bundle:
+    """`bundle`, stating how `tested` was split and how it did."""
     manifest = tested.bundle.manifest
     records = [record for record in tested.split.test if record.label != UNKNOWN]
     conditions: list[tuple[str, Precision, int]] = [
@@ -155,7 +146,9 @@ def _scores(tested: Trained) -> dict[str, Score]:
     for name, precision, windows in conditions:
         scored = score_records(Diagnoser(tested.bundle, precision=precision), records)
         scores[name] = judge(scored, manifest.classes, manifest.calibration, windows).score()
-    return {name: score for name, score in scores.items() if score.total}
+    scores = {name: score for name, score in scores.items() if score.total}
+    provenance = {"split": tested.split.description + remark, "scores": scores}
+    return _amend(bundle, training=bundle.manifest.training.model_copy(update=provenance))
 
 
 def _amend(bundle: Bundle, **entries: object) -> Bundle:

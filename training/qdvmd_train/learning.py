@@ -35,7 +35,7 @@ class Epoch:
 
 
 def learn(
-    network: LightCnn,
+    network: nn.Module,
     next_batch: Callable[[], Batch],
     validation: list[Batch],
     schedule: ScheduleSpec,
@@ -50,6 +50,7 @@ def learn(
     paper = schedule.design == "paper"
     if paper:
         epochs, steps = _PAPER_MAX_EPOCHS, -(-train_windows // schedule.batch)
+        assert isinstance(network, LightCnn)
         penalised = network.dense[0].weight
         others = [parameter for parameter in network.parameters() if parameter is not penalised]
         # An L2 penalty of w has the gradient of a weight decay of 2w.

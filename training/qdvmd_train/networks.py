@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from qdvmd.errors import TrainingError
 from qdvmd_train.recipe import NetworkSpec
 
-MAX_PARAMETERS = 55_000
 _STEM_STEPS = 128
 _MAX_FULL_STEM_ROWS = 11
 _TAPS = 9
@@ -91,16 +90,16 @@ class PaperBranch(nn.Module):
 
 
 def build_network(shape: Shape, spec: NetworkSpec) -> LightCnn:
-    """The feature branch and then the convolutions are narrowed until the network fits MAX_PARAMETERS."""
-    while count_parameters(network := _build(shape, spec)) > MAX_PARAMETERS:
+    """The feature branch and then the convolutions are narrowed until the network fits its limit."""
+    while count_parameters(network := _build(shape, spec)) > spec.max_parameters:
         feature_weights = shape.features * spec.feature_units
-        if spec.feature_units > 8 and (feature_weights > MAX_PARAMETERS / 4 or not spec.conv_channels):
+        if spec.feature_units > 8 and (feature_weights > spec.max_parameters / 4 or not spec.conv_channels):
             spec = spec.model_copy(update={"feature_units": spec.feature_units - 4})
         elif min(spec.conv_channels, default=0) > 8:
             spec = spec.model_copy(update={"conv_channels": [width * 7 // 8 for width in spec.conv_channels]})
         else:
             raise TrainingError(
-                f"{shape.channels} channels do not fit a network of {MAX_PARAMETERS} parameters; "
+                f"{shape.channels} channels do not fit a network of {spec.max_parameters} parameters; "
                 "choose fewer with --channel"
             )
     return network

@@ -12,6 +12,9 @@ from qdvmd_train.datasets import DataSpec, SplitSpec
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
+_FULL_BATCH_VALUES = 1024
+_MIN_BATCH = 32
+
 
 class InputSpec(Section):
     window: int | None = Field(None, ge=16)
@@ -38,6 +41,7 @@ class NetworkSpec(Section):
     """The stem, then each separable block. With none, the network is its feature branch alone."""
     feature_units: PositiveInt = 80
     dense_units: PositiveInt = 128
+    max_parameters: int = Field(55_000, gt=0, le=55_000)
     dropout: float = Field(0.1, ge=0, lt=1)
 
 
@@ -49,7 +53,12 @@ class AugmentSpec(Section):
     """The most that a window is sped up or slowed down."""
     tilt_db: NonNegativeFloat = 2.0
     """The size of a smooth random change to the spectrum, as another mounting would give."""
-    flip: bool = True
+    flip: bool | None = None
+    """Whether to invert half of the windows. By default yes, unless an offset is evidence."""
+    gain_db: NonNegativeFloat = 0.1
+    """The deviation of each channel's gain, as another calibration would give."""
+    phases: tuple[tuple[str, ...], ...] = ()
+    """Sets of channels that turn together, A to B to C, where the class does not depend on the phase."""
     clipped_share: Share = 0.02
     decoy_share: float = Field(0.1, ge=0, le=0.5)
     """The share of a batch that is synthetic signals, to be refused."""
@@ -59,12 +68,16 @@ class AugmentSpec(Section):
 
 class ScheduleSpec(Section):
     design: Literal["one_cycle", "paper"] = "one_cycle"
-    steps: PositiveInt = 2000
+    steps: PositiveInt = 1000
     batch: int = Field(128, ge=8)
     learning_rate: PositiveFloat = 1e-2
     weight_decay: NonNegativeFloat = 0.05
     refit: bool = True
     """After scoring on held-out recordings, train again on all of them."""
+
+    def batch_of(self, window_values: int) -> int:
+        """A large window gets a smaller batch, which bounds time and memory."""
+        return min(self.batch, max(self.batch * _FULL_BATCH_VALUES // window_values, _MIN_BATCH))
 
 
 class Recipe(Section):
@@ -80,6 +93,13 @@ class Recipe(Section):
     network: NetworkSpec = NetworkSpec()
     augment: AugmentSpec = AugmentSpec()
     schedule: ScheduleSpec = ScheduleSpec()
+
+    @property
+    def augmentation(self) -> AugmentSpec:
+        """`augment`, with `flip` settled."""
+        if self.augment.flip is None:
+            return self.augment.model_copy(update={"flip": not self.input.keep_level})
+        return self.augment
 
 
 def make_recipe(source: Path, overrides: dict[str, Any] | None = None, data_root: Path | None = None) -> Recipe:

@@ -18,6 +18,7 @@ from prometheus_client import Gauge
 
 from qdvmd.api.assets.intake import Decoder, binary_chunk, json_chunk, take_chunk
 from qdvmd.api.assets.schemas import ChunkOptions
+from qdvmd.api.bodies import Body
 from qdvmd.api.broker import Broker
 from qdvmd.api.problems import problem_response
 from qdvmd.api.service import Service
@@ -90,7 +91,8 @@ class MqttLink:
 
     def _connected(self, reason: ReasonCode) -> None:
         if reason.is_failure:
-            return self._complain("refused", f"the broker refused the connection: {reason}")
+            self._complain("refused", f"the broker refused the connection: {reason}")
+            return
         logger.info("MQTT: connected to %s, under %s", self._broker.url, self._broker.prefix)
         self._is_connected = True
         self._complained_s.clear()
@@ -220,7 +222,7 @@ class MqttLink:
             logger.warning("MQTT: %s", complaint)
 
 
-def _decoder(kind: list[str], payload: bytes) -> Decoder:
+def _decoder(kind: list[str], payload: Body) -> Decoder:
     """`kind` is what follows `samples` in the topic."""
     if kind == ["float32"]:
         query, newline, _ = payload[:_LONGEST_QUERY].partition(b"\n")
@@ -228,7 +230,7 @@ def _decoder(kind: list[str], payload: bytes) -> Decoder:
             raise InputError(
                 "body", "expected a line such as sequence=7, and then the samples", cause="torn_body"
             )
-        decode = binary_chunk(payload[len(query) + 1 :], query.strip())
+        decode = binary_chunk(payload[len(query) + 1 :], bytes(query.strip()))
     elif kind:
         raise InputError("topic", "expected it to end in samples or samples/float32", cause="no_such_route")
     else:

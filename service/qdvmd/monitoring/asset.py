@@ -29,7 +29,7 @@ from qdvmd.monitoring.reports import (
     TrendRow,
 )
 from qdvmd.monitoring.stream import Chunk, Frame
-from qdvmd.monitoring.watch import Course, Watch
+from qdvmd.monitoring.watch import Change, Course, Watch
 
 _VALUES_PER_TURN = 50_000  # some 10 ms of work
 
@@ -135,7 +135,7 @@ class Asset:
                 problem = f"{alarms[0].point} has an open alarm; add it to normal, or restart after a repair"
                 raise InputError("mode", problem, cause="conflict")
             else:
-                changes = [watch.plan(_extended(watch, learn_s), watch.baseline) for watch in watches]
+                changes = [_extension(watch, learn_s) for watch in watches]
             self.logbook.commit(
                 map(dismissed, alarms), [write for change in changes for write in change.writes]
             )
@@ -211,7 +211,7 @@ class Asset:
                 if watch.baseline.regimes or watch.lesson.examples or watch.name in with_alarms:
                     problem = (
                         f"{self.id}'s point {watch.name} is gone or has another rate, axes or unit, so its "
-                        f"baseline and alarms would be lost; to allow that, PUT /v1/assets/{self.id}?forget=true"
+                        f"past would be lost; to allow that, PUT /v1/assets/{self.id}?forget=true"
                     )
                     raise InputError("points", problem, cause="conflict")
             forgetting = [write for watch in lost for write in watch.rows.forget()]
@@ -250,10 +250,13 @@ class Asset:
             raise InputError("asset", "it has just been deleted", cause="not_found")
 
 
-def _extended(watch: Watch, learn_s: float | None) -> Course:
+def _extension(watch: Watch, learn_s: float | None) -> Change:
     """A lesson that is under way goes on, for `learn_s` more."""
     course = watch.memory.course
     more_s = learn_s or watch.point.learn_s or watch.asset.learn_s
-    return course.model_copy(
-        update={"learning": course.learning or "extend", "learn_s": watch.lesson.learned_s + more_s}
+    extended = Course(
+        learning=course.learning or "extend",
+        learn_s=watch.lesson.learned_s + more_s,
+        accepted=course.accepted,
     )
+    return watch.plan(extended, watch.baseline, None if course.learning else Lesson())

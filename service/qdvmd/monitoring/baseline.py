@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from qdvmd.dsp.samples import Float32s, Float64s
 from qdvmd.monitoring.declaration import PointDeclaration
-from qdvmd.monitoring.features import LEAST_DEVIATIONS, LEVEL_DB, SHAPE, describe_change
+from qdvmd.monitoring.features import LEAST_DEVIATIONS, LEVEL_DB, SHAPE, describe_change, in_absolute_terms
 from qdvmd.monitoring.reports import Anomaly
 
 MAX_REGIMES = 96
@@ -112,9 +112,10 @@ class Baseline:
         if medians[axis] >= 1:
             if change[LEVEL_DB] >= _LEVEL_HEADROOM_DB:
                 changes.append(f"the level is {change[LEVEL_DB]:+.0f} dB")
-            surprises = np.abs(change[SHAPE]) / regime.deviations[axis]
+            change_of_shape = in_absolute_terms(change)
+            surprises = np.abs(change_of_shape) / regime.deviations[axis]
             changes += [
-                describe_change(column, change[column], regime.means[axis], point.sample_rate_hz)
+                describe_change(column, change_of_shape[column], regime.means[axis], point.sample_rate_hz)
                 for column in np.argsort(-surprises)[: _CHANGES_TOLD - len(changes)].tolist()
                 if surprises[column] > 1
             ]
@@ -142,7 +143,7 @@ class Baseline:
 def fit_regimes(
     frames: list[tuple[float | None, Float32s]], least_windows: int = LEAST_WINDOWS
 ) -> list[Regime]:
-    """From each frame's speed and vectors. A band learns from its neighbours too, but answers only for itself."""
+    """From each frame's speed and vectors. A band also learns from its neighbours, but covers only itself."""
 
     def band_of(rpm: float | None) -> float:
         return -np.inf if rpm is None else np.floor(np.log(rpm) / np.log(_SPEED_STEP))

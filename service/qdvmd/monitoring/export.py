@@ -1,4 +1,4 @@
-"""Kept signals as a data set: a ZIP archive of the class folders and manifest that `qdvmd-train fit` takes."""
+"""Kept signals as a data set: a ZIP archive of the folders and manifest that `qdvmd-train fit` takes."""
 
 import csv
 import io

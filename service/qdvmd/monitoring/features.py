@@ -28,6 +28,7 @@ _WHITE_SPREAD_DB = 4.0
 # The columns: for each mode its centre, level, kurtosis and entropy; the bands; the whole window's kurtosis;
 # and last, the only one that depends on the signal's scale.
 _MODE_MEANINGS = ("frequency", "level", "impulsiveness", "bandwidth")
+_MODE_LEVEL_COLUMNS = slice(_MODES, 2 * _MODES)
 _BAND_COLUMNS = slice(4 * _MODES, 4 * _MODES + _BANDS)
 SHAPE = slice(0, -1)
 LEVEL_DB = -1
@@ -102,6 +103,14 @@ def extract(frame: Float32s, sample_rate_hz: float) -> Features:
     )
 
 
+def in_absolute_terms(change: Float32s) -> Float32s:
+    """The columns of SHAPE, with levels no longer as shares, which fall when another band grows."""
+    absolute = change[SHAPE].copy()
+    for levels in (_MODE_LEVEL_COLUMNS, _BAND_COLUMNS):
+        absolute[levels] += change[LEVEL_DB]
+    return absolute
+
+
 def describe_change(column: int, change: float, usual: Float32s, sample_rate_hz: float) -> str:
     """`usual` is the normal of every column of SHAPE."""
     if column < _BAND_COLUMNS.start:
@@ -113,7 +122,7 @@ def describe_change(column: int, change: float, usual: Float32s, sample_rate_hz:
     if column < _BAND_COLUMNS.stop:
         width_hz = _BAND_WIDTH_PER_RATE * sample_rate_hz
         low_hz = (column - _BAND_COLUMNS.start) * width_hz
-        return f"the share of {low_hz:.0f} to {low_hz + width_hz:.0f} Hz is {change:+.0f} dB"
+        return f"the band from {low_hz:.0f} to {low_hz + width_hz:.0f} Hz is {change:+.0f} dB"
     return f"the signal is {'more' if change > 0 else 'less'} impulsive"
 
 

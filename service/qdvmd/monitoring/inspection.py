@@ -60,7 +60,7 @@ class Inspector:
     def inspect(
         self, frame: Frame, baseline: Baseline, running_db: float | None, suspicious: bool
     ) -> Inspection:
-        """Envelope and classifier see a burst's first frame, each fourth after it, and all while `suspicious`."""
+        """Envelope and classifier see a burst's first frame, then each fourth, and all if `suspicious`."""
         point, standing, self._standing = self._point, self._standing, None
         features = extract(frame.samples, point.sample_rate_hz)
         rpm = self._asset.rpm if frame.rpm is None else frame.rpm

@@ -79,11 +79,13 @@ class Record:
             self._waiting, self._waiting_bulk_bytes, self.is_failing = {}, 0, False
 
     def queue(self, writes: Iterable[Write]) -> None:
-        """For the next `flush` or `commit`."""
+        """For the next `flush` or `commit`. If the disk stays full, new bulk is at last dropped."""
         with self._lock:
             for write in writes:
-                if write.is_bulk:
-                    if self._waiting_bulk_bytes + write.size_bytes > MAX_WAITING_BULK_BYTES:
+                if write.is_bulk and write.key is None:
+                    if self._waiting_bulk_bytes >= MAX_WAITING_BULK_BYTES and not self.is_failing:
+                        self.flush()
+                    if self._waiting_bulk_bytes >= MAX_WAITING_BULK_BYTES:
                         continue
                     self._waiting_bulk_bytes += write.size_bytes
                 key = next(self._serial) if write.key is None else write.key
@@ -156,7 +158,7 @@ class Record:
         return database
 
     def _claim_folder(self, folder: Path) -> None:
-        """A lock on the folder needs no space, dies with the process, and leaves the file open to a backup."""
+        """This lock needs no space, dies with the process, and leaves the file open to a backup."""
         self._claim = os.open(folder, os.O_RDONLY)
         try:
             fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -12,7 +12,7 @@ Level = Literal["warning", "danger"]
 Activity = Literal["dead_sensor", "silent", "unlearned_speed", "learning", "waiting", "normal", "stopped"]
 State = Literal["danger", "warning", Activity]
 Source = Literal["baseline", "envelope", "severity", "classifier"]
-Outcome = Literal["joined", "after_gap", "repeat", "late"]
+Outcome = Literal["joined", "after_gap", "repeat"]
 Step = Literal["frame", "minute", "hour"]
 
 STATES_WORST_FIRST: tuple[State, ...] = get_args(State)
@@ -124,7 +124,7 @@ class TrendRow(Report):
 class Receipt(Report):
     """What became of one chunk."""
 
-    outcome: Outcome = Field(description="`repeat` and `late` are dropped.")
+    outcome: Outcome = Field(description="A repeat is dropped.")
     frames: int = Field(description="How many it completed.")
     state: State
     alarm: str | None = Field(description="The id of the point's open alarm.")

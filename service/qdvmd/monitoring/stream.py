@@ -14,11 +14,10 @@ from qdvmd.monitoring.reports import Outcome
 
 MAX_MAGNITUDE = 1e15  # its square still fits a float32
 
-_REMEMBERED_CHUNKS = 256
+_REMEMBERED_CHUNKS = 512
 _CLOCK_JITTER_S = 0.05
 _NUMBERED_CLOCK_JITTER_S = 0.25
 _ARRIVAL_JITTER_S = 5.0
-_LATE_S = 600.0  # any further back, the sender's clock was set
 _STREAM_S = 120.0
 _STREAM_PATIENCE_S = 60.0
 BURST_PATIENCE_S = 9000.0
@@ -68,7 +67,7 @@ class Stream:
         self._rate_hz = sample_rate_hz
         self._axes = axes
         self._lock = threading.Lock()
-        self._seen: OrderedDict[tuple[float | None, int | None, int], None] = OrderedDict()
+        self._seen: OrderedDict[int, None] = OrderedDict()
         self._last: _Stamp | None = None
         self._interrupted = False
         self._run_began_s = 0.0
@@ -81,7 +80,7 @@ class Stream:
         stamp = _Stamp(chunk.time_s, chunk.sequence, arrived_s, samples.shape[1] / self._rate_hz)
         with self._lock:
             outcome = self._place(stamp, samples)
-            if outcome in ("repeat", "late"):
+            if outcome == "repeat":
                 return outcome, 0
             if outcome == "after_gap" or self._last is None:
                 self._begin_run(arrived_s)
@@ -109,7 +108,7 @@ class Stream:
     def _place(self, stamp: _Stamp, samples: Float32s) -> Outcome:
         if stamp.time_s is not None or stamp.sequence is not None:
             # With the samples in it, a sender that has restarted its count is not taken to repeat itself.
-            fingerprint = (stamp.time_s, stamp.sequence, zlib.crc32(samples.data))
+            fingerprint = hash((stamp.time_s, stamp.sequence, zlib.crc32(samples.data)))
             if fingerprint in self._seen:
                 return "repeat"
             self._seen[fingerprint] = None
@@ -122,8 +121,6 @@ class Stream:
             None if None in (stamp.sequence, last.sequence) else stamp.sequence == (last.sequence or 0) + 1
         )
         if stamp.time_s is not None and last.time_s is not None:
-            if not is_next and 0 <= last.time_s - stamp.time_s < _LATE_S:
-                return "late"
             # With no number to go by, the clock must show the loss of a single chunk.
             jitter_s = _NUMBERED_CLOCK_JITTER_S if is_next else min(_CLOCK_JITTER_S, last.duration_s / 2)
             on_time = abs(stamp.time_s - last.time_s - last.duration_s) <= jitter_s

@@ -145,7 +145,9 @@ class PointTables:
         return Write("INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?)", (*self._key, *values), is_bulk=True)
 
     def forget_examples(self) -> Write:
-        return Write(f"DELETE FROM examples WHERE {_OF_POINT}", self._key, is_bulk=True)
+        return Write(
+            f"DELETE FROM examples WHERE {_OF_POINT}", self._key, ("examples", self._key), is_bulk=True
+        )
 
     def list_signals(self, alarm: str) -> list[SignalKey]:
         sql = f"SELECT alarm, slot, time_s FROM signals WHERE {_OF_POINT} AND alarm = ? ORDER BY rowid"
@@ -164,7 +166,10 @@ class PointTables:
 
     def forget_healthy_signals(self) -> Write:
         return Write(
-            f"DELETE FROM signals WHERE {_OF_POINT} AND alarm = ?", (*self._key, HEALTHY), is_bulk=True
+            f"DELETE FROM signals WHERE {_OF_POINT} AND alarm = ?",
+            (*self._key, HEALTHY),
+            (HEALTHY, self._key),
+            is_bulk=True,
         )
 
     def load_trend(self, step: Step, limit: int) -> dict[int, Sums]:
@@ -177,7 +182,8 @@ class PointTables:
     def prune_trend(self) -> list[Write]:
         """By count and not by age, so that a wrong clock cannot empty it."""
         rows = f"trends WHERE {_OF_POINT} AND step = ?"
-        sql = f"DELETE FROM {rows} AND time_s <= (SELECT time_s FROM {rows} ORDER BY time_s DESC LIMIT 1 OFFSET ?)"
+        newest_lost = f"SELECT time_s FROM {rows} ORDER BY time_s DESC LIMIT 1 OFFSET ?"
+        sql = f"DELETE FROM {rows} AND time_s <= ({newest_lost})"
         return [
             Write(
                 sql, (*self._key, step, *self._key, step, KEPT_ROWS[step]), ("prune", self._key, step), True

@@ -157,7 +157,7 @@ class Watch:
     def accept(self, chunk: Chunk) -> tuple[Outcome, int]:
         memory, now_s = self.memory, time.time()
         outcome, frames = self.stream.add(chunk, now_s)
-        if outcome in ("repeat", "late"):
+        if outcome == "repeat":
             memory.repeats += 1
         else:
             memory.gaps += outcome == "after_gap"
@@ -182,11 +182,11 @@ class Watch:
         self._weigh(frame, seen, findings)
         is_well = seen.condition == "running" and memory.persistence.is_clear and not self.alarm
         is_whole = not (seen.reading.clipped or seen.features.stuck_shares.any())
+        is_due = abs(frame.time_s - memory.healthy_frame_s) >= _HEALTHY_FRAME_EVERY_S
         if learning and is_well and is_whole:
             self._learn(frame, seen)
-        elif is_well and is_whole and seen.reading.anomaly and not findings:
-            if abs(frame.time_s - memory.healthy_frame_s) >= _HEALTHY_FRAME_EVERY_S:
-                self._keep_healthy(frame)
+        elif is_well and is_whole and is_due and seen.reading.anomaly and not findings:
+            self._keep_healthy(frame)
         memory.activity, remark = self._describe(frame, seen, findings)
         memory.remark = f"{remark} {seen.remark}".strip()
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path, PureWindowsPath
 
-import numpy as np
 
 from qdvmd.errors import TrainingError
 from qdvmd.recordings import SUFFIXES, Table, read_recording
@@ -77,7 +76,7 @@ def manifest_entries(table: Table, spec: DataSpec) -> list[Entry]:
         raise TrainingError(f"{table.path}: expected a column named file, got {', '.join(table.names[:30])}")
     groups = group_column(table, spec)
     rows = zip(
-        np.strings.strip(table[name].astype(str)).tolist(),
+        [str(file).strip() for file in table[name].tolist()],
         labels_of(table, label_columns(table, spec)).tolist(),
         cells(groups.name) if groups else cells(),
         cells(*_RATE_COLUMNS),

@@ -17,6 +17,7 @@ _CANDIDATES = 701
 _FIT_BINS = 0.7
 _MISTAKABLE = 0.025
 _LEAST_SUPPORT = 0.25
+_MOST_SUPPORT_PER_ANCHOR = 4
 # Amplitudes over the floor: 10 dB and 7 dB.
 _CLEAR_HEIGHT = 3.16
 _VISIBLE_HEIGHT = 2.24
@@ -55,18 +56,19 @@ def _best_speed_hz(heights: Float32s, step_hz: float, nominal_hz: float, usable:
                 continue
             # A lightly loaded motor's low harmonics lie on the mains: they anchor a speed, but do not pick it.
             on_mains = _mains_harmonic(line_hz, 50.0, step_hz) or _mains_harmonic(line_hz, 60.0, step_hz)
-            weight = 0.0 if on_mains else math.log(top / _CLEAR_HEIGHT) / math.sqrt(harmonic)
+            weight = math.log(top / _CLEAR_HEIGHT) / math.sqrt(harmonic)
             centre = (line_hz / harmonic - lowest_hz) / apart_hz
             reach = _FIT_BINS * POINTS_PER_BIN * step_hz / (harmonic * apart_hz)
             for i in range(max(math.ceil(centre - reach), 0), min(math.ceil(centre + reach), _CANDIDATES)):
                 fit = 1 - ((i - centre) / reach) ** 2
-                support[i] += weight * fit
-                anchor[i] += fit * (harmonic <= _ANCHOR_HARMONICS)
+                support[i] += weight * fit * (not on_mains)
+                anchor[i] += weight * fit * (harmonic <= _ANCHOR_HARMONICS)
     best_hz, most = 0.0, _LEAST_SUPPORT
     for i in range(_CANDIDATES):
-        # Higher harmonics alone may be anything's, a fault's included.
-        if anchor[i] and support[i] > most:
-            best_hz, most = lowest_hz + i * apart_hz, support[i]
+        # Higher harmonics may be anything's, a fault's included, so they can only bear the low ones out.
+        score = min(support[i], _MOST_SUPPORT_PER_ANCHOR * anchor[i])
+        if score > most:
+            best_hz, most = lowest_hz + i * apart_hz, score
     return best_hz
 
 

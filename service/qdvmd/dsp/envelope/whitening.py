@@ -19,8 +19,9 @@ _SKIRT_BINS = 2
 _TONE_HEIGHT = 3.5
 _TOOTH_HEIGHT = 5.0
 _LONG_ROW = 12
-_HARMONIC_ROW = 6
-_FIRST_HARMONIC = 3
+_SHORT_ROW = 6
+_LOW_HARMONICS = (3, 16)
+_FADED_HEIGHT = 12.0
 _PHASE_ALIGNMENT = 0.85
 
 
@@ -53,11 +54,7 @@ def _tone_gains(height: Float32s, tones: Indices, teeth: NDArray[np.bool_]) -> F
 
 @kernel
 def _comb_teeth(spectrum: Complexes, height: Float32s, tones: Indices, spacings: Indices) -> NDArray[np.bool_]:
-    """Tones in even rows, which is all that impacts leave where a bearing hardly slips.
-
-    A drive's tones come in short rows about any carrier, so a short row counts only where it is a run of
-    harmonics. A sound bearing's waviness makes those too, but with unrelated phases.
-    """
+    """Tones in even rows, which is all that impacts leave where a bearing hardly slips."""
     tone_beside = np.zeros(len(height), np.int32)
     for tone in tones:
         if 0 < tone < len(height) - 1 and height[tone] > max(_TOOTH_HEIGHT, height[tone - 1], height[tone + 1]):
@@ -74,20 +71,33 @@ def _comb_teeth(spectrum: Complexes, height: Float32s, tones: Indices, spacings:
                 if not row[count]:
                     break
                 count += 1
-            if count < _LONG_ROW:
-                count = _HARMONIC_ROW if count >= _HARMONIC_ROW and _are_harmonics(row[:count]) else 0
-            if count and _phases_advance_evenly(spectrum, row[:count]):
-                for i in range(count):
+            if count >= _SHORT_ROW:
+                for i in range(_teeth_in(row[:count], spectrum, height)):
                     teeth[row[i]] = True
     return teeth
 
 
 @kernel
-def _are_harmonics(row: Indices) -> bool:
-    harmonic = round(row[0] * (len(row) - 1) / (row[-1] - row[0]))
-    if harmonic < _FIRST_HARMONIC:
-        return False
-    return bool(abs(row[-1] * harmonic / (harmonic + len(row) - 1) - row[0]) <= 1)
+def _teeth_in(row: Indices, spectrum: Complexes, height: Float32s) -> int:
+    """How many of the row's first tones are a comb's.
+
+    A drive's tones come in short rows about any carrier, and end abruptly. So a short row counts only where
+    it is a run of harmonics: low ones, or ones that fade into the noise at both ends. A sound bearing's
+    waviness makes those too, but with unrelated phases.
+    """
+    lowest, highest = _LOW_HARMONICS
+    fades = max(height[row[0]], height[row[-1]]) < _FADED_HEIGHT and _first_harmonic(row) >= lowest
+    if (fades or len(row) == _LONG_ROW) and _phases_advance_evenly(spectrum, row):
+        return len(row)
+    short = row[:_SHORT_ROW]
+    return _SHORT_ROW * (lowest <= _first_harmonic(short) <= highest and _phases_advance_evenly(spectrum, short))
+
+
+@kernel
+def _first_harmonic(row: Indices) -> int:
+    """Which multiple of the row's spacing its first tone is, or 0 where it is none."""
+    harmonic = int(round(row[0] * (len(row) - 1) / (row[-1] - row[0])))
+    return harmonic if abs(row[-1] * harmonic / (harmonic + len(row) - 1) - row[0]) <= 1 else 0
 
 
 @kernel

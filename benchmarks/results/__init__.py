@@ -1,0 +1,1 @@
+"""Every accuracy figure in docs/results.md: `python -m benchmarks.results DATA`."""

@@ -1,0 +1,3 @@
+from tests.backends.boards import bearing, board
+
+__all__ = ["bearing", "board"]

@@ -112,6 +112,7 @@ def main() -> None:
     )
     parser.add_argument("--cpu-time", action="store_true", help="in place of the clock's, on a busy machine")
     options = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a warm start has its bytecode
     signal = np.load(options.data / "cwru/105.npz")["DE"] / 4  # within a WAV's full scale
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(signal, Path(folder), options.cpu_time)

@@ -95,6 +95,17 @@ def test_an_editor_changes_nothing(shared_data, tmp_path, file, edit):
     np.testing.assert_array_equal(read_recording(edited).samples, read_recording(original).samples)
 
 
+def test_blank_rows_in_comtrade_text_are_passed_over(shared_data, tmp_path):
+    original = shared_data / "formats/comtrade/sample_ascii.cfg"
+    (tmp_path / "a.cfg").write_bytes(original.read_bytes())
+    (tmp_path / "a.dat").write_bytes(
+        original.with_suffix(".dat").read_bytes().replace(b"\n", b"\n \n,,\n", 3)
+    )
+    np.testing.assert_array_equal(
+        read_recording(tmp_path / "a.cfg").samples, read_recording(original).samples
+    )
+
+
 @pytest.mark.parametrize("folder", ["cwru", "hit", "mfpt"])
 def test_every_public_record_has_its_listed_length(shared_data, folder):
     manifest = read_table(shared_data / folder / "manifest.csv")

@@ -111,6 +111,12 @@ def test_the_rate_of_a_preamble(save, setting):
     assert read_recording(save([[setting], ["accel"], *(row[1:2] for row in ROWS)])).sample_rate_hz == 25600
 
 
+def test_an_empty_cell_is_a_gap_only_under_the_heading(save):
+    recording = read_recording(save([["Pump 3"], ['""'], ["accel"], ['""'], *(row[1:2] for row in ROWS)]))
+    np.testing.assert_array_equal(recording.samples[0], [SIGNALS[0, 0], *SIGNALS[0]])
+    assert (recording.channel_names, recording.filled_samples) == (("accel",), 1)
+
+
 def test_a_given_rate_must_agree_with_the_file(save):
     assert read_recording(save([HEADER, *ROWS]), sample_rate_hz=2000).sample_rate_hz == 2000
     with pytest.raises(RecordingError, match="--rate 12000 contradicts the file's 2000 Hz"):
@@ -148,6 +154,7 @@ def spoilt(cell, rows=range(100, 101)):
         (spoilt("#DIV/0!"), "line 102: '#DIV/0!' is not a number"),
         (spoilt('"1,420.5"'), "line 102: '1,420.5' is not a number"),
         (spoilt("{} g", range(200)), "line 2: '0.12573 g' is not a number"),
+        (spoilt("({})", range(200)), r"line 2: '\(0.12573\)' is not a number"),
         (spoilt("inf"), "'accel' is infinite at sample 101"),
         (spoilt("", range(100, 106)), "'accel' lacks more than 5 samples in a row from sample 101"),
         (spoilt("", range(200)), "'accel' has no samples"),

@@ -131,5 +131,6 @@ def _number(cell: str, line_number: int, decimal_comma: bool) -> float:
             return np.nan
         raise ContentError(
             f"line {line_number}: {cell[:60]!r} is not a number; write it with a decimal "
-            f"{'comma' if decimal_comma else 'point'} and no thousands separator or unit, or remove the line"
+            f"{'comma' if decimal_comma else 'point'}, any minus sign in front, and no thousands separator "
+            "or unit, or remove the line"
         ) from None

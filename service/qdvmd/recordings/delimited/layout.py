@@ -27,7 +27,8 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|-|%|.?[°\ufffd].?|[numk\u00b5\u03bc]?(s|g|V|A|W|N|Nm|Pa|Hz|m)|\w{1,2}/s(ec)?\W?\w?|"
     r"(?i:sec|seconds?|volts?|amps?|amperes?|rpm|counts?|deg ?C?|bar|psi|ips|dB|pu|units?)"
 )
-_NUMBER_WITH_UNIT = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)? ?[^\d\s.,_][^\s._]{0,6}", re.IGNORECASE)
+# With its unit, or in the brackets that a spreadsheet may show for a minus sign.
+_DRESSED_NUMBER = re.compile(r"[-+(]?\d*[.,]\d+(e[-+]?\d+)? ?[^\d\s.,_][^\s._]{0,6}", re.IGNORECASE)
 _MAX_COLUMNS = 10_000
 _COMMENT_MARK = re.compile(r"^\s*(#+ *(?=[^\s,;|])|% +|// *)")
 
@@ -61,7 +62,7 @@ def find_layout(head: list[str], dialect: Dialect) -> Layout:
         raise ContentError(f"has more than {_MAX_COLUMNS:,} columns; save a sample to a line")
     plain_rows = [row for row in rows if not is_remark(head[row.line_index])]
     kinds = _column_kinds(plain_rows[-TYPICAL_ROWS:])
-    first_data = next((row for row in plain_rows if _is_data(row.cells, kinds)), None)
+    first_data = _first_data(plain_rows, kinds)
     above = [row for row in rows if first_data is None or row.line_index < first_data.line_index]
     above = [_respaced(row, head, len(kinds)) for row in above] if dialect.separator is None else above
     header, units = _find_header([row for row in above if any(map(str.isalnum, "".join(row.cells)))], kinds)
@@ -112,6 +113,19 @@ def _measured(kinds: list[_Kind]) -> list[int]:
 
 def _measured_width(kinds: list[_Kind]) -> int:
     return max(_measured(kinds), default=0) + 1
+
+
+def _first_data(rows: list[Row], kinds: list[_Kind]) -> Row | None:
+    """An empty cell above the heading of a lone column is a blank line under a title, not a gap."""
+    gap = None
+    for row in rows:
+        if not _is_data(row.cells, kinds):
+            gap = None
+        elif all(map(is_missing, row.cells)):
+            gap = gap or row
+        else:
+            return gap or row
+    return gap
 
 
 def _is_data(cells: list[str], kinds: list[_Kind]) -> bool:
@@ -197,7 +211,7 @@ def _field(position: int, header: Row | None, units: Row | None, cells: list[str
     numbers = sum(map(looks_numeric, present))
     if not (is_list or is_label_name(name)) and 4 * len(set(present)) > len(present):
         # Such a signal must be refused as it is parsed, not passed over as text.
-        numbers += sum(bool(_NUMBER_WITH_UNIT.fullmatch(cell)) for cell in present if not looks_numeric(cell))
+        numbers += sum(bool(_DRESSED_NUMBER.fullmatch(cell)) for cell in present if not looks_numeric(cell))
     # A stray word among measurements is an error to report; among labels it makes them all text.
     needed_share = 1.0 if is_label_name(name) else 0.9 if is_list else 0.5
     is_numeric = numbers >= needed_share * len(present) and (bool(present) or not (is_list and name))

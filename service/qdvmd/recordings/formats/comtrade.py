@@ -18,7 +18,8 @@ _MAX_VALUES_PER_BYTE = 8  # status bits
 
 def read(path: Path, limit: Limit) -> list[Channel[Values]]:
     configuration, data = _sections(path, limit) if path.suffix.lower() == ".cff" else _pair(path, limit)
-    _check_claims(configuration, len(data), limit)
+    if _checked_header(configuration, len(data), limit).ft.upper() == "ASCII":
+        data = b"\n".join(line for line in data.splitlines() if line.strip(b" \t,"))
     record = Comtrade(use_numpy_arrays=True, use_double_precision=True, ignore_warnings=True)
     try:
         record.read(configuration, data)
@@ -55,7 +56,7 @@ def _sections(path: Path, limit: Limit) -> tuple[str, bytes]:
     raise ContentError("is cut short or not COMTRADE: it needs a '--- file type: CFG ---' and a DAT section")
 
 
-def _check_claims(configuration: str, data_bytes: int, limit: Limit) -> None:
+def _checked_header(configuration: str, data_bytes: int, limit: Limit) -> Cfg:
     lines = configuration.split("\n")
     counts = [int(cell.strip()[:-1] or 0) for cell in "".join(lines[1:2]).split(",")[1:]]
     if len(counts) < 2 or max(counts) > len(lines):
@@ -67,6 +68,7 @@ def _check_claims(configuration: str, data_bytes: int, limit: Limit) -> None:
     if values > _MAX_VALUES_PER_BYTE * data_bytes:
         raise _cut_short(samples)
     limit.check(values)
+    return header
 
 
 def _cut_short(samples: int) -> ContentError:

@@ -19,6 +19,7 @@ _LONGEST_LINE_BYTES = 4096
 _MOST_BAD_LINES = 50
 _PAUSE_S = 2.0
 _CLOCK_SLEW = 1e-3  # ten times what a converter's crystal drifts by
+_MOST_SLEW_S = 0.03  # in one piece, however long; the service takes a larger step for a gap
 _FILE_PIECE_S = 0.25
 _SEPARATOR = re.compile(rb"\s*[,;]\s*|\s+")
 
@@ -52,8 +53,8 @@ def pieces_of_stream(descriptor: int, encoding: str, point: Point, start_s: floa
         if next_s is None or (start_s is None and by_clock_s - next_s > _PAUSE_S):
             next_s, after_gap = by_clock_s, True
         yield Piece(samples, next_s, after_gap)
-        slew = 0 if start_s is not None else math.copysign(_CLOCK_SLEW, by_clock_s - next_s)
-        next_s, after_gap = next_s + duration_s * (1 + slew), False
+        most_s = min(_CLOCK_SLEW * duration_s, _MOST_SLEW_S) if start_s is None else 0
+        next_s, after_gap = next_s + duration_s + math.copysign(most_s, by_clock_s - next_s), False
 
 
 def pieces_of_file(

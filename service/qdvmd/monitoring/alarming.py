@@ -94,9 +94,6 @@ class Persistence(BaseModel):
     def is_clear(self) -> bool:
         return not self.bad_frames["warning"]
 
-    def is_undecided(self, needed_frames: int) -> bool:
-        return any(count < needed_frames for count in self.bad_frames["warning"].values())
-
     def count(self, findings: dict[Source, Finding], needed_frames: int) -> dict[Source, Level]:
         """The level that each source has now kept up for long enough."""
         lasting: dict[Source, Level] = {}

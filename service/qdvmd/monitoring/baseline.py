@@ -67,9 +67,9 @@ class Regime:
         return rpm is None or bool(self.rpm_range[0] <= rpm <= self.rpm_range[1])
 
     def ratios(self, vectors: Float32s) -> NDArray[np.floating]:
-        """Of each window of each axis. A level counts only when it rises."""
+        """Of each window of each axis: its change of shape, or its RMS, over the most that is normal."""
         changes = vectors - self.means[:, None]
-        louder = changes[:, :, LEVEL_DB] / self.level_margins_db[:, None]
+        louder = 10 ** ((changes[:, :, LEVEL_DB].astype(np.float64) - self.level_margins_db[:, None]) / 20)
         return np.asarray(np.maximum(_lengths(changes[:, :, SHAPE], self.whitening), louder))
 
 

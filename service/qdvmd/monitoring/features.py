@@ -24,6 +24,7 @@ _WINDOW_S = 0.043
 _WINDOW_SAMPLES_RANGE = (256, 4096)
 _DB_PER_DOUBLING = 10 * math.log10(2)
 _WHITE_SPREAD_DB = 4.0
+_KNOCK_DISTANCES = 1.6
 
 # The columns: for each mode its centre, level, kurtosis and entropy; the bands; the whole window's kurtosis;
 # and last, the only one that depends on the signal's scale.
@@ -50,6 +51,13 @@ class Features:
     @property
     def stuck_shares(self) -> NDArray[np.float64]:
         return np.asarray((self.quality & STUCK > 0).mean(axis=1))
+
+    @property
+    def steady_vectors(self) -> Float32s:
+        """Without the windows that are far from the rest, as a knock is. They would blunt a threshold."""
+        shapes = self.vectors[:, :, SHAPE] / LEAST_DEVIATIONS
+        distances = np.linalg.norm(shapes - np.median(shapes, axis=1, keepdims=True), axis=2).max(axis=0)
+        return self.vectors[:, distances <= _KNOCK_DISTANCES * np.median(distances)]
 
     @property
     def is_clipped(self) -> bool:

@@ -23,7 +23,6 @@ Condition = Literal["running", "changing_speed", "stopped", "dead_axis", "dead_s
 
 HEALTHY_CLASSES = ("normal", "healthy")
 
-_THOROUGH_EVERY = 4
 _STEADY_SPEED_SPREAD = 1.1
 _STANDSTILL_SPEED_SHARE = 0.02
 _DEAD_STUCK_SHARE = 0.25
@@ -39,29 +38,16 @@ class Inspection:
     remark: str = ""
 
 
-@dataclass(frozen=True)
-class _Thorough:
-    """The costly findings, which stand until the next are made."""
-
-    envelope: Envelope | None = None
-    envelope_axis: str | None = None
-    classification: Classification | None = None
-    remark: str = ""
-
-
 class Inspector:
     def __init__(self, asset: AssetDeclaration, point: PointDeclaration, models: ModelSource) -> None:
         self._asset = asset
         self._point = point
         self._models = models
         self._orders = point.fault_orders
-        self._standing: _Thorough | None = None
 
-    def inspect(
-        self, frame: Frame, baseline: Baseline, running_db: float | None, suspicious: bool
-    ) -> Inspection:
-        """Envelope and classifier see a burst's first frame, then each fourth, and all if `suspicious`."""
-        point, standing, self._standing = self._point, self._standing, None
+    def inspect(self, frame: Frame, baseline: Baseline, running_db: float | None) -> Inspection:
+        """`running_db` is the level that the machine is known to reach when it runs."""
+        point = self._point
         features = extract(frame.samples, point.sample_rate_hz)
         rpm = self._asset.rpm if frame.rpm is None else frame.rpm
         rms = float(frame.samples.std(axis=1, dtype=np.float64).max())
@@ -92,22 +78,26 @@ class Inspector:
                 "changing_speed", bare.model_copy(update=found), features, "The speed is changing."
             )
 
-        if standing is None or suspicious or frame.index % _THOROUGH_EVERY == 0:
-            standing = self._examine_thoroughly(frame, live, rpm)
-        self._standing = standing
+        envelope, envelope_axis = self._envelope(frame, live, rpm)
         # Impacts at a fault frequency prove that the shaft turns, however quiet they are.
-        if is_quiet and fastest is None and not (standing.envelope and standing.envelope.fault):
+        if is_quiet and fastest is None and not (envelope and envelope.fault):
             return Inspection(
                 "stopped", bare, features, "Stopped: the signal is under a fifth of its usual level."
             )
+        if envelope and envelope.needed_duration_s is not None:
+            remark = f"{remark} {envelope.summary}"
         found |= {
             "anomaly": baseline.compare(features.vectors, frame.rpm, live, point),
-            "envelope": standing.envelope,
-            "envelope_axis": standing.envelope_axis,
-            "classification": standing.classification,
+            "envelope": envelope,
+            "envelope_axis": envelope_axis,
         }
+        if point.model is not None:
+            try:
+                found["classification"] = self._classify(frame, live)
+            except InputError as error:  # a reload may take the model away, and the rest must go on
+                remark = f"{remark} The classifier did not run: {error}."
         condition: Condition = "dead_axis" if dead else "running"
-        return Inspection(condition, bare.model_copy(update=found), features, remark or standing.remark)
+        return Inspection(condition, bare.model_copy(update=found), features, remark.strip())
 
     def check_model(self) -> None:
         """Raises `InputError` unless the point's classifier, if it has one, can judge it."""
@@ -135,27 +125,16 @@ class Inspector:
         worst = max(by_axis, key=lambda axis: by_axis[axis].velocity_rms_mm_s or 0)
         return by_axis[worst], worst
 
-    def _examine_thoroughly(self, frame: Frame, live: list[int], rpm: float | None) -> _Thorough:
+    def _envelope(self, frame: Frame, live: list[int], rpm: float | None) -> tuple[Envelope | None, str | None]:
         point = self._point
-        envelope = envelope_axis = classification = None
-        remark = ""
-        if self._orders and rpm:
-            by_axis = {
-                point.axes[axis]: analyse_envelope(
-                    frame.samples[axis], point.sample_rate_hz, rpm, self._orders
-                )
-                for axis in live
-            }
-            envelope_axis = max(by_axis, key=lambda axis: fault_strength_db(by_axis[axis]))
-            envelope = by_axis[envelope_axis]
-            if envelope.needed_duration_s is not None:
-                remark = envelope.summary
-        if point.model is not None:
-            try:
-                classification = self._classify(frame, live)
-            except InputError as error:  # a reload may take the model away, and the rest must go on
-                remark = f"The classifier did not run: {error}."
-        return _Thorough(envelope, envelope_axis, classification, remark)
+        if not (self._orders and rpm):
+            return None, None
+        by_axis = {
+            point.axes[axis]: analyse_envelope(frame.samples[axis], point.sample_rate_hz, rpm, self._orders)
+            for axis in live
+        }
+        worst = max(by_axis, key=lambda axis: fault_strength_db(by_axis[axis]))
+        return by_axis[worst], worst
 
     def _classify(self, frame: Frame, live: list[int]) -> Classification:
         diagnoser = self._models(self._point.model or "")

@@ -44,8 +44,9 @@ class Lesson:
         self._passed_over_s += frame_s
         if self._passed_over_s < learn_s / _MOST_EXAMPLES and self.learned_s < learn_s:
             return None
-        stride = math.ceil(features.vectors.shape[1] * learn_s / self._passed_over_s / _MOST_WINDOWS)
-        vectors = features.vectors[:, len(self.examples) % min(stride, features.vectors.shape[1]) :: stride]
+        steady = features.steady_vectors
+        stride = math.ceil(steady.shape[1] * learn_s / self._passed_over_s / _MOST_WINDOWS)
+        vectors = steady[:, len(self.examples) % min(stride, steady.shape[1]) :: stride]
         example = Example(self._passed_over_s, rpm, features.level_db, vectors.astype(np.float16))
         self.examples.append(example)
         self._kept_s, self._passed_over_s = self.learned_s, 0.0

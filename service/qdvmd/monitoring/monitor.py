@@ -58,9 +58,12 @@ class Monitor:
         self._lock = threading.Lock()
         self._checkpoint_s = self._pruned_s = time.monotonic()
         # Replaced whole, so that reading needs no lock.
-        self._assets = {
-            name: self._load(name, saved) for name, saved in tables.load_assets(self.record).items()
-        }
+        try:
+            saved = tables.load_assets(self.record)
+            self._assets = {name: self._load(name, declaration) for name, declaration in saved.items()}
+        except BaseException:
+            self.record.close()
+            raise
 
     def __iter__(self) -> Iterator[Asset]:
         return iter(self._assets.values())
@@ -139,7 +142,7 @@ def warm_up() -> None:
     point = PointDeclaration(sample_rate_hz=12000, unit="g", bearing=BEARING)
     frame = Frame(simulate_bearing("inner_race")[np.newaxis].astype(np.float32), 0)
     inspector = Inspector(AssetDeclaration(rpm=1770, points={"point": point}), point, Diagnoser.load)
-    inspector.inspect(frame, Baseline(), None, suspicious=True)
+    inspector.inspect(frame, Baseline(), None)
 
 
 def _check_room(declarations: list[AssetDeclaration]) -> None:

@@ -52,9 +52,7 @@ class Record:
             try:
                 self._open()
             except (sqlite3.Error, OSError) as error:
-                raise InputError(
-                    "--state", f"{self.path} cannot be read ({error}); restore a backup"
-                ) from None
+                raise self._unreadable(error) from None
 
     @property
     def unsaved_writes(self) -> int:
@@ -63,7 +61,10 @@ class Record:
 
     def read(self, sql: str, *values: object) -> list[Any]:
         with self._lock:
-            return self._database.execute(sql, values).fetchall() if self._database else []
+            try:
+                return self._database.execute(sql, values).fetchall() if self._database else []
+            except sqlite3.Error as error:
+                raise self._unreadable(error) from None
 
     def commit(self, writes: Iterable[Write]) -> None:
         """On the disk when this returns, after all that waited; or else `InputError`, and none of it done."""
@@ -111,6 +112,10 @@ class Record:
             if self._claim is not None:
                 os.close(self._claim)
             self._database = self._claim = None
+
+    def _unreadable(self, error: Exception) -> InputError:
+        problem = f"{self.path} cannot be read ({error}); if it is damaged, restore a backup"
+        return InputError("--state", problem, cause="internal")
 
     def _flush_without_bulk(self) -> None:
         try:

@@ -37,8 +37,6 @@ class Chunk:
 class Frame:
     samples: Float32s
     time_s: float
-    index: int = 0
-    """Counted from the last gap."""
     rpm_range: tuple[float, float] | None = None
 
     @property
@@ -137,10 +135,10 @@ class Stream:
     def _fill(self, samples: Float32s, time_s: float, rpm: float | None) -> int:
         taken = completed = 0
         while taken < samples.shape[1]:
-            index, filled = divmod(self._run_samples, self.shape[1])
+            filled = self._run_samples % self.shape[1]
             if self._filling is None:
                 start_s = round(time_s + taken / self._rate_hz, 3)
-                self._filling = Frame(np.empty(self.shape, np.float32), start_s, index)
+                self._filling = Frame(np.empty(self.shape, np.float32), start_s)
             frame, count = self._filling, min(self.shape[1] - filled, samples.shape[1] - taken)
             frame.samples[:, filled : filled + count] = samples[:, taken : taken + count]
             if rpm is not None:

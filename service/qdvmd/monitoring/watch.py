@@ -37,6 +37,7 @@ HEALTHY_FRAMES_KEPT = 48
 _HEALTHY_FRAMES_PER_LESSON = 16
 _HEALTHY_FRAME_EVERY_S = 86400
 _NOTHING_LEARNED = Baseline()
+_AS_NORMAL = "As its normal."
 
 
 class Course(BaseModel, frozen=True):
@@ -168,8 +169,7 @@ class Watch:
         memory, learning = self.memory, self.memory.course.learning
         baseline = _NOTHING_LEARNED if learning == "restart" else self.baseline
         running_db = self.lesson.running_db if learning == "restart" else baseline.quietest_db
-        suspicious = memory.persistence.is_undecided(self._needed_frames)
-        seen = self._inspector.inspect(frame, baseline, running_db, suspicious)
+        seen = self._inspector.inspect(frame, baseline, running_db)
         self.reading = seen.reading
         if seen.condition in ("stopped", "dead_sensor"):
             memory.activity, memory.remark = (
@@ -211,6 +211,7 @@ class Watch:
     def apply(self, change: Change) -> None:
         memory = self.memory
         memory.course, memory.persistence, self.baseline = change.course, Persistence(), change.baseline
+        self._saved_memory = ""  # the change has written another
         self._bad_frames.clear()
         if change.lesson is not None:
             self.lesson, self.reading = change.lesson, None
@@ -283,7 +284,9 @@ class Watch:
             rows.record.queue([rows.forget_examples(), rows.forget_healthy_signals(), *resaved])
         elif regimes := lesson.conclude():
             self.baseline, self.lesson = self.baseline.plus(regimes), Lesson()
-            self.memory.course = self.memory.course.model_copy(update={"learning": None})
+            memory = self.memory
+            memory.course = memory.course.model_copy(update={"learning": None})
+            memory.activity, memory.remark = "normal", _AS_NORMAL
             rows.record.queue([rows.save_baseline(self.baseline), rows.forget_examples(), *self.checkpoint()])
             rows.record.flush()
 
@@ -312,4 +315,4 @@ class Watch:
             return "unlearned_speed", ""
         if not any(regime.covers(frame.rpm) for regime in self.baseline.regimes):
             return "unlearned_speed", f"It has not learned {reading.rpm:.0f} rpm; extend the baseline.{doubt}"
-        return "normal", (doubt.strip() or "As its normal.") + clipped
+        return "normal", (doubt.strip() or _AS_NORMAL) + clipped

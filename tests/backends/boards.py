@@ -108,11 +108,11 @@ def check_inputs(rows=None):
     }
 
 
-def wait_until(condition, timeout_s=60):
-    deadline_s = time.monotonic() + timeout_s
+def wait_until(condition, pause_s=0.01, detail=""):
+    deadline_s = time.monotonic() + 60
     while not condition():
-        assert time.monotonic() < deadline_s, "it never happened"
-        time.sleep(0.01)
+        assert time.monotonic() < deadline_s, f"it never happened {detail}"
+        time.sleep(pause_s)
 
 
 def is_running(pid):

@@ -70,7 +70,8 @@ def test_any_batch_matches_the_cpu_and_allocates_nothing(board, bearing):
 def test_a_table_of_16384_rows_goes_in_a_few_batches(board, bearing):
     network = onnx.parser.parse_model(
         """<ir_version: 7, opset_import: ["" : 13]>
-        table (float[batch, 3] features) => (float[batch, 2] logits) <float[3, 2] weights = {1, 2, 3, 4, 5, 6}>
+        table (float[batch, 3] features) => (float[batch, 2] logits)
+        <float[3, 2] weights = {1, 2, 3, 4, 5, 6}>
         { logits = MatMul(features, weights) }"""
     ).SerializeToString()
     rows = {"features": np.random.default_rng(0).standard_normal((16384, 3), np.float32)}

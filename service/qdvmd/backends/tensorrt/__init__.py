@@ -16,8 +16,8 @@ logger = logging.getLogger(__name__)
 
 @contextmanager
 def own_worker() -> Iterator[Worker]:
-    """A started worker for one thread, which may wait for it. Raises `BackendError` with the cure."""
-    with closing(Worker(find_python())) as worker, worker.exclusive():
+    """A started worker for a command, which may wait for it. Raises `BackendError` with the cure."""
+    with closing(Worker(find_python(), is_patient=True)) as worker:
         worker.start()
         yield worker
 

@@ -55,13 +55,16 @@ class Gpu:
 
 
 class Worker:
-    """Any thread may `run`. All else but `close` needs `exclusive`, and starts a process if need be."""
+    """Any thread may `run` or `close`. All else starts a process if need be, and belongs to one thread.
 
-    def __init__(self, python: str) -> None:
+    While others may `run`, that thread needs `exclusive`. `is_patient` suits callers with no CPU to turn to.
+    """
+
+    def __init__(self, python: str, *, is_patient: bool = False) -> None:
         self.python = python
         self.is_busy = False
         self._lock = threading.RLock()
-        self._run_timeout_s = RUN_TIMEOUT_S
+        self._patience_s = self._run_timeout_s = LOAD_TIMEOUT_S if is_patient else RUN_TIMEOUT_S
         self._child: _Child | None = None
         self._slot_numbers = itertools.count()
         self._closed = False
@@ -85,7 +88,7 @@ class Worker:
                 try:
                     yield
                 finally:
-                    self._run_timeout_s = RUN_TIMEOUT_S
+                    self._run_timeout_s = self._patience_s
         finally:
             self.is_busy = False
 
@@ -111,7 +114,7 @@ class Worker:
                 self._child.call(b"U", slot, 0, [], LOAD_TIMEOUT_S)
 
     def run(self, slot: int, rows: int, inputs: Sequence[bytes | memoryview]) -> bytes:
-        if not self._lock.acquire(timeout=RUN_TIMEOUT_S):
+        if not self._lock.acquire(timeout=self._patience_s):
             raise EngineError("the worker is busy")
         try:
             if not (self._child and self.holds(slot)):

@@ -59,7 +59,7 @@ class Engine:
 
 
 class Engines:
-    """One bundle's engines on one worker. Use it inside the worker's `exclusive`."""
+    """One bundle's engines on one worker. For the thread that owns the worker."""
 
     def __init__(self, worker: Worker, bundle: Bundle, precision: Precision | None = None) -> None:
         self.bundle = bundle

@@ -192,6 +192,7 @@ def main() -> "str | None":
         return f"{type(error).__name__}: {error}"
     finally:
         context.pop()
+        context.detach()  # left to pycuda's destructor, it would be freed as if it were not the primary one
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import ctypes
 import enum
+import functools
 import threading
 
 import fake_gpu as gpu
@@ -57,6 +58,9 @@ class Context:
         gpu.pushed_by.pop()
         gpu.record("pop")
 
+    def detach(self):
+        gpu.rule(not gpu.pushed_by, "a context was released while it was current")
+
     @staticmethod
     def synchronize():
         gpu.needs_context("synchronize")
@@ -107,12 +111,12 @@ def pagelocked_zeros(shape, dtype):
 
 def memcpy_htod_async(dest, src, stream):
     _check_copy(src, dest)
-    gpu.enqueue(stream.handle, lambda: ctypes.memmove(int(dest), src.ctypes.data, src.nbytes))
+    gpu.enqueue(stream.handle, functools.partial(ctypes.memmove, int(dest), src.ctypes.data, src.nbytes))
 
 
 def memcpy_dtoh_async(dest, src, stream):
     _check_copy(dest, src)
-    gpu.enqueue(stream.handle, lambda: ctypes.memmove(dest.ctypes.data, int(src), dest.nbytes))
+    gpu.enqueue(stream.handle, functools.partial(ctypes.memmove, dest.ctypes.data, int(src), dest.nbytes))
 
 
 def _check_copy(host, device):

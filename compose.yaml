@@ -23,13 +23,22 @@ services:
     init: true
     stop_grace_period: 40s # accepted requests get 30 s
     ports: ["${QDVMD_HOST:-127.0.0.1}:${QDVMD_PORT:-8000}:8000"]
+    uts: host # MQTT's topics hold the host name, and a container's own changes with each update
     environment:
       QDVMD_TOKEN_FILE: /secrets/qdvmd/token
       QDVMD_ENGINES: ${QDVMD_ENGINES:+/engines} # empty: the models in the image
+      QDVMD_ASSETS: ${QDVMD_ASSETS:+/assets.toml}
+      # These are passed on where .env sets them.
+      QDVMD_PRECISION:
+      QDVMD_MQTT:
+      QDVMD_MQTT_PREFIX:
+      QDVMD_MQTT_USERNAME:
+      QDVMD_MQTT_PASSWORD:
     volumes:
       - state:/var/lib/qdvmd
       - token:/secrets/qdvmd:ro
       - ${QDVMD_ENGINES:-/dev/null}:/engines:ro
+      - ${QDVMD_ASSETS:-/dev/null}:/assets.toml:ro
     tmpfs: ["/tmp:size=256m,mode=1777"]
 
   secrets:

@@ -25,8 +25,10 @@ RUN uv python install --no-bin --compile-bytecode --install-dir /pythons 3.11.18
     && mv /pythons/cpython-3.11.18-* /opt/python
 
 FROM l4t-${BOARD} AS jetson
+# soundfile's wheel brings its own libsndfile only from glibc 2.28.
 RUN apt-get update \
-    && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends ca-certificates python3 \
+    && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
+        ca-certificates libsndfile1 python3 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=jetson-tools /worker-packages /usr/local/lib/python${WORKER_PYTHON_VERSION}/dist-packages
 COPY --from=jetson-tools /opt/python /opt/python

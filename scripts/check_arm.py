@@ -4,8 +4,10 @@ It needs root, and Debian's debootstrap and qemu-user-static. Its files stay in 
 """
 
 import hashlib
+import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from scripts.pin import NANO, PINS, ROOT, install_command
 from tests import serving
 
 WORK = Path("~/.cache/qdvmd/arm").expanduser()
+PACKAGES = "python3.11,libstdc++6,libsndfile1"
 START_TIMEOUT_S = 3600
 
 # ONNX Runtime and LLVM read the CPU's model here, and qemu would show them the host's.
@@ -28,13 +31,22 @@ CPU revision	: 1
 
 """
 
+# The readers load their libraries only when a file needs them.
+LOAD_LIBRARIES = """
+import importlib, pkgutil, llvmlite.binding, qdvmd.recordings.formats as formats
+for module in pkgutil.iter_modules(formats.__path__):
+    importlib.import_module(f"{formats.__name__}.{module.name}")
+assert llvmlite.binding.get_host_cpu_name() == "cortex-a57"
+print("Every reader loads, and numba compiles for a Cortex-A57.")
+"""
+
 
 def debian_root() -> Path:
     """Python and its libraries, unpacked. No package's script runs, so the host needs no binfmt entry."""
     root = WORK / "root"
     cpuinfo = root / "proc" / "cpuinfo"
     if not cpuinfo.exists():
-        options = ["--download-only", "--arch=arm64", "--variant=minbase", "--include=python3.11,libstdc++6"]
+        options = ["--download-only", "--arch=arm64", "--variant=minbase", f"--include={PACKAGES}"]
         downloads = WORK / "downloads"
         subprocess.run(
             ["debootstrap", *options, "bookworm", downloads], check=True, stdout=subprocess.DEVNULL
@@ -66,20 +78,30 @@ def project() -> Path:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(line_buffering=True)
     WORK.mkdir(parents=True, exist_ok=True)
     root = debian_root()
     python = ["qemu-aarch64-static", "-cpu", "cortex-a57", "-L", root, root / "usr/bin/python3.11"]
-    env = {"PYTHONPATH": f"{pinned_packages()}:{project()}", "NUMBA_CACHE_DIR": str(WORK / "kernels")}
-    expected = verdicts.ask_this_machine()
+    qdvmd = [*python, "-c", "from qdvmd.cli import main; main()"]
+    env = {
+        "PATH": os.environ["PATH"],
+        "PYTHONPATH": f"{pinned_packages()}:{project()}",
+        "NUMBA_CACHE_DIR": str(WORK / "kernels"),
+        "XDG_STATE_HOME": str(WORK / "state"),
+    }
+    subprocess.run([*python, "-c", LOAD_LIBRARIES], env=env, check=True)
 
-    name_cpu = "import llvmlite.binding as llvm; print('numba compiles for', llvm.get_host_cpu_name())"
-    subprocess.run([*python, "-c", name_cpu], env=env | {"PATH": "/usr/bin"}, check=True)
+    # Its exit status forgives a failed INT8, since the service would run without it.
+    report = subprocess.check_output([*qdvmd, "doctor", "--backend", "onnx"], env=env, text=True)
+    print(report)
+    if "FAIL" in report:
+        sys.exit("a precision fails its checks")
+
+    expected = verdicts.ask_this_machine()
     port = serving.free_port()
-    serve = [*python, "-c", "from qdvmd.cli import main; main()", "serve", "--port", port]
     serving.START_TIMEOUT_S = START_TIMEOUT_S
-    with serving.running([*serve, *verdicts.SAME_PRECISION], port, env) as service:
+    with serving.running([*qdvmd, "serve", "--port", port, *verdicts.SAME_PRECISION], port, env) as service:
         verdicts.require_same(verdicts.ask(service.url), expected)
-        print(service.log)
 
 
 if __name__ == "__main__":

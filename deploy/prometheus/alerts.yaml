@@ -74,7 +74,7 @@ groups:
           summary: "The TensorRT worker of {{ $labels.instance }} died or hung."
       - alert: QdvmdTensorrtFallback
         expr: qdvmd_tensorrt_fallback > 0
-        for: 30m # time enough to build the engines at a first start
+        for: 5m
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} answers from the CPU in place of the GPU. Run qdvmd doctor."

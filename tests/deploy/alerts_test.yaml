@@ -117,7 +117,7 @@ tests:
     input_series:
       - { series: 'qdvmd_model_reload_failures_total{instance="nano"}', values: 0x19 1x40 }
       - { series: 'qdvmd_tensorrt_worker_restarts_total{instance="nano"}', values: 0x19 1x40 }
-      - { series: 'qdvmd_tensorrt_fallback{instance="nano"}', values: 1x14 0x4 1x40 }
+      - { series: 'qdvmd_tensorrt_fallback{instance="nano"}', values: 1x4 0x14 1x40 }
     promql_expr_test:
       - { eval_time: 14m, expr: 'ALERTS{alertstate="firing"}' }
     alert_rule_test:
@@ -131,7 +131,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, instance: nano }
             exp_annotations: { summary: The TensorRT worker of nano died or hung. }
-      - eval_time: 50m
+      - eval_time: 25m
         alertname: QdvmdTensorrtFallback
         exp_alerts:
           - exp_labels: { severity: warning, instance: nano }

@@ -81,18 +81,23 @@ def test_grafana_finds_its_dashboard_and_the_dashboard_its_data():
 
 def test_the_service_knows_every_variable_that_it_is_given():
     given = set(services()["qdvmd"]["environment"]) | set(re.findall(r"QDVMD_\w+", last_stage()))
-    assert given <= {option.envvar for option in serve.params}
+    assert given <= {option.envvar for option in serve.params} | {"QDVMD_MQTT_PASSWORD"}
 
 
 def last_stage():
     return (ROOT / "docker/Dockerfile").read_text().rpartition("\nFROM ")[2]
 
 
-def test_own_models_replace_the_shipped_ones_only_when_named(tmp_path):
-    shipped = services()["qdvmd"]["environment"]["QDVMD_ENGINES"]
-    assert shipped == ""
-    qdvmd = services(QDVMD_ENGINES=str(tmp_path))["qdvmd"]
-    assert source_of(qdvmd, qdvmd["environment"]["QDVMD_ENGINES"]) == tmp_path
+@pytest.mark.parametrize("variable", ["QDVMD_ENGINES", "QDVMD_ASSETS"])
+def test_own_files_reach_the_service_only_when_named(tmp_path, variable):
+    assert services()["qdvmd"]["environment"][variable] == ""
+    qdvmd = services(**{variable: str(tmp_path)})["qdvmd"]
+    assert source_of(qdvmd, qdvmd["environment"][variable]) == tmp_path
+
+
+def test_a_broker_is_passed_on_but_the_published_port_is_not():
+    given = services(QDVMD_MQTT="mqtt://broker", QDVMD_PORT="8080")["qdvmd"]["environment"]
+    assert (given["QDVMD_MQTT"], given.get("QDVMD_PORT")) == ("mqtt://broker", None)
 
 
 def test_the_kubernetes_manifest_fits_the_schema():

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.serving import running_service
+
 SHARED_DATA = Path(os.environ.get("QDVMD_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -26,3 +28,10 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"skipped although {SHARED_DATA} exists: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def shipped_service():
+    """One `qdvmd serve` with its defaults, for the tests that change nothing in it."""
+    with running_service() as service:
+        yield service

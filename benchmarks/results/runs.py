@@ -49,15 +49,22 @@ def ours(folder, task, recipe, dataset, split):
     trained = train(recipe, dataset, replace(split, test=[]), folder, progress=False)
     bundle = with_scores(trained.bundle, replace(trained, split=split))
     save_bundle(bundle)
-    manifest, verdicts, facts = bundle.manifest, {}, {}
+    verdicts, facts = verdicts_of(lambda precision: Diagnoser(bundle, precision=precision), task, split)
+    if vmd := getattr(bundle.manifest.input, "vmd", None):
+        facts |= {"k": vmd.k, "alpha": vmd.alpha}
+    sizes = {"parameters": bundle.manifest.training.parameters, "bytes": len(bundle.networks["int8"])}
+    return verdicts, facts | sizes
+
+
+def verdicts_of(diagnoser_at, task, split):
+    verdicts, facts = {}, {}
     for name, condition in task.conditions.items():
-        diagnoser = Diagnoser(bundle, precision=condition.precision)
+        diagnoser = diagnoser_at(condition.precision)
+        manifest = diagnoser.manifest
         scored = score_records(diagnoser, known(split.test), snr_db=condition.snr_db, hop=task.hop)
         judged = judge(
             scored, manifest.classes, manifest.calibration, condition.windows, may_refuse=condition.may_refuse
         )
         verdicts[name] = np.column_stack([judged.truth, judged.faults]).tolist()
         facts[f"calibration error, {name}"] = judged.calibration_error()
-    if vmd := getattr(manifest.input, "vmd", None):
-        facts |= {"k": vmd.k, "alpha": vmd.alpha}
-    return verdicts, facts | {"parameters": manifest.training.parameters, "bytes": len(bundle.networks["int8"])}
+    return verdicts, facts

@@ -71,7 +71,7 @@ def learn(
     batches = _prefetched(next_batch)
     with tqdm(total=epochs * steps, desc="Training", unit="step", disable=None if progress else True) as bar:
         for epoch in range(epochs):
-            network.train()
+            network.train(epoch < epochs * (1 - schedule.fixed_norm_share))
             totals = torch.zeros(2, device=device)
             for _ in range(steps):
                 loss, accuracy = _loss_and_accuracy(network, next(batches), device)

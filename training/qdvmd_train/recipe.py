@@ -60,6 +60,8 @@ class AugmentSpec(Section):
     phases: tuple[tuple[str, ...], ...] = ()
     """Sets of channels that turn together, A to B to C, where the class does not depend on the phase."""
     clipped_share: Share = 0.02
+    swap_share: Share = 0.0
+    """For snapshots whose readings are independent within a class: the share taken from its other rows."""
     decoy_share: float = Field(0.1, ge=0, le=0.5)
     """The share of a batch that is synthetic signals, to be refused."""
     unknown_share: float = Field(0.07, ge=0, le=0.4)
@@ -72,6 +74,8 @@ class ScheduleSpec(Section):
     batch: int = Field(128, ge=8)
     learning_rate: PositiveFloat = 1e-2
     weight_decay: NonNegativeFloat = 0.05
+    fixed_norm_share: float = Field(0.0, ge=0, le=0.9)
+    """The last share of steps, with batch norm's statistics fixed: their jitter blurs a sharp threshold."""
     refit: bool = True
     """After scoring on held-out recordings, train again on all of them."""
 

@@ -64,6 +64,9 @@ class Sampler:
         recorded = labels[: count - decoys]
         if self._window_samples == 1:
             rows = self._cut(recorded)[0]
+            for channel in range(rows.shape[1] if augment.swap_share else 0):
+                swapped = random.random(len(rows)) < augment.swap_share
+                rows[swapped, channel] = self._cut(recorded)[0][swapped, channel]
             return np.concatenate([rows, self._stray_rows(rows, decoys)]), labels
 
         drawn = [

@@ -7,6 +7,7 @@ from http.client import HTTPException
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.error import HTTPError
 
 import numpy as np
 from tqdm import tqdm
@@ -36,6 +37,8 @@ def fetch_cwru(folder: Path, base_url: str, *, progress: bool = True) -> int:
                     original.write_bytes(reply.read(_MAX_RECORD_BYTES))
                 np.savez(converted, sample_rate_hz=np.array(rate_hz), **_sensors(original))  # type: ignore[arg-type]
             except (OSError, ValueError, HTTPException, RecordingError) as error:
+                if isinstance(error, HTTPError):
+                    error.close()
                 problem = error.problem if isinstance(error, RecordingError) else error
                 raise TrainingError(f"{url}: {problem}; run this again to go on from there") from None
             converted.replace(folder / file)

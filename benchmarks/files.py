@@ -1,4 +1,4 @@
-"""Each reader and `qdvmd diagnose`, on files from one window to an hour: `python -m benchmarks.files DATA_DIR`."""
+"""Each reader and `qdvmd diagnose`, from one window to an hour: `python -m benchmarks.files DATA`."""
 
 import argparse
 import os
@@ -15,13 +15,15 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.writers import WRITERS
-from qdvmd import read_recording
+from qdvmd import Diagnoser, read_recording
+from qdvmd.diagnosis.crew import Crew
+from qdvmd.diagnosis.files import diagnose_file
 from qdvmd.dsp.samples import Floats
 
 RATE_HZ = 12000
 WINDOW_S = 512 / RATE_HZ
 TENTH_S, HOUR_S = 360, 3600
-STREAMED = ("pcm24.wav", "array.npy", "segments.tdms", "timed.csv")
+STREAMED = ("pcm24.wav", "array.npy", "segments.tdms", "timed.csv", "v73.mat", "labview.lvm")
 QDVMD = Path(sys.executable).with_name("qdvmd")
 
 # A child's peak memory starts from its parent's, so a small process stands between the two.
@@ -74,8 +76,7 @@ def _row(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def print_formats(bench: Bench, hour_formats: Sequence[str]) -> dict[str, Cost]:
-    """Returns what each hour cost."""
+def print_formats(bench: Bench, formats: Sequence[str], hour_formats: Sequence[str]) -> None:
     _row(
         "File",
         "Read a window",
@@ -87,8 +88,7 @@ def print_formats(bench: Bench, hour_formats: Sequence[str]) -> dict[str, Cost]:
         "an hour",
     )
     _row(*["---"] * 8)
-    hours = {}
-    for name in WRITERS:
+    for name in formats:
         reads, commands = [], []
         for seconds in (WINDOW_S, 1):
             with bench.file(name, seconds) as path:
@@ -97,19 +97,39 @@ def print_formats(bench: Bench, hour_formats: Sequence[str]) -> dict[str, Cost]:
         with bench.file(name, TENTH_S) as path:
             reads.append(f"{TENTH_S / bench.read_s(path, repeats=1):,.0f} x")
             commands.append(_speed(bench.diagnose(path), TENTH_S))
+        hour = ""
         if name in hour_formats:
             with bench.file(name, HOUR_S) as path:
-                hours[name] = bench.diagnose(path)
-        _row(f"`{name}`", *reads, *commands, _speed(hours[name], HOUR_S) if name in hours else "")
-    return hours
+                hour = _speed(bench.diagnose(path), HOUR_S)
+        _row(f"`{name}`", *reads, *commands, hour)
+
+
+def print_commands(bench: Bench, compares_cores: bool) -> None:
+    _row("Command", "Result")
+    _row("---", "---")
+    _row("`qdvmd --help`", f"{min(bench.command(['--help']).seconds for _ in range(5)):.2f} s")
+    with bench.file(STREAMED[0], 1) as path:
+        _row("`qdvmd diagnose` on a second of WAV", f"{min(bench.diagnose(path) for _ in range(5))[0]:.2f} s")
+    with bench.file(STREAMED[0], HOUR_S) as path:
+        physical = bench.diagnose(path, "--rpm", 1797, "--bearing", 6205, "--unit", "g")
+        _row("An hour of WAV with envelope and severity", _speed(physical, HOUR_S))
+        if compares_cores:
+            gain = bench.diagnose(path).seconds / bench.diagnose(path, cores=2).seconds
+            _row("An hour of WAV, two cores against one", f"{gain:.2f} times")
+            _row("The same, without start-up", f"{_loaded_s(path, 1) / _loaded_s(path, 2):.2f} times")
+
+
+def _loaded_s(path: Path, threads: int) -> float:
+    with Crew(threads) as crew:
+        diagnoser = Diagnoser.load(executor=crew)
+        return min(timeit.repeat(lambda: diagnose_file(diagnoser, path), number=1, repeat=2))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds cwru/105.npz")
-    parser.add_argument(
-        "--every-hour", action="store_true", help="an hour of the formats that are read whole too"
-    )
+    parser.add_argument("--formats", nargs="*", choices=WRITERS, default=list(WRITERS), help="only these")
+    parser.add_argument("--every-hour", action="store_true", help="of the formats that are read whole too")
     parser.add_argument("--cpu-time", action="store_true", help="in place of the clock's, on a busy machine")
     options = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a warm start has its bytecode
@@ -117,19 +137,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(signal, Path(folder), options.cpu_time)
         with bench.file(STREAMED[0], 1) as path:
-            bench.diagnose(path)  # compiles, the first time
-        hours = print_formats(bench, list(WRITERS) if options.every_hour else STREAMED)
+            bench.diagnose(path, "--rpm", 1797, "--bearing", 6205, "--unit", "g")  # compiles, the first time
+        print_formats(bench, options.formats, options.formats if options.every_hour else STREAMED)
         print()
-        _row("Command", "Result")
-        _row("---", "---")
-        _row("`qdvmd --help`", f"{min(bench.command(['--help']).seconds for _ in range(5)):.2f} s")
-        with bench.file(STREAMED[0], HOUR_S) as path:
-            if not options.cpu_time and len(os.sched_getaffinity(0)) > 1:
-                both = bench.diagnose(path, cores=2)
-                gain = hours[path.name].seconds / both.seconds
-                _row("An hour of WAV on two cores", f"{_speed(both, HOUR_S)}; {gain:.2f} times one core")
-            physical = bench.diagnose(path, "--rpm", 1797, "--bearing", 6205, "--unit", "g")
-            _row("An hour of WAV with envelope and severity", _speed(physical, HOUR_S))
+        print_commands(bench, compares_cores=not options.cpu_time and len(os.sched_getaffinity(0)) > 1)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
-"""What happens where one block of a file meets the next. Blocks are made small, so that short files have many."""
+"""Where one block of a file meets the next. Blocks are made small, so that short files have many."""
 
+import h5py
 import nptdms
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from benchmarks.writers import WRITERS
+from benchmarks.writers import WRITERS, write_mat_hdf5
 from qdvmd import RecordingError, read_recording
 from qdvmd.recordings import delimited, gaps, open_recording, series
 from qdvmd.recordings.folders import find_recordings
@@ -62,6 +63,39 @@ def test_a_jump_in_time_is_found_anywhere(tmp_path, row):
         read_recording(tmp_path / "a.csv")
 
 
+def labview_text(offsets_s):
+    """A segment of 500 samples at 1 kHz from each offset, with an empty column of times."""
+    return "LabVIEW Measurement\t\n***End_of_Header***\t\n" + "".join(
+        f"\t\nChannels\t1\t\nX0\t{offset_s}\t\nDelta_X\t0.001000\t\n***End_of_Header***\t\nX_Value\taccel\tComment\n"
+        + "".join(f"\t{value:.6f}\n" for value in part)
+        for offset_s, part in zip(offsets_s, SIGNAL.reshape(-1, 500), strict=False)
+    )
+
+
+@pytest.mark.parametrize("block_characters", [150, 151, 5100, 100_000])
+def test_labview_segments_are_joined_only_where_they_follow_on(tmp_path, monkeypatch, block_characters):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block_characters)
+    path, text = tmp_path / "a.lvm", labview_text([0, 0.5, 1, 7, 7.5])
+    path.write_text(text)
+    for name, expected in {"segment 1": SIGNAL[:1500], "segment 2": SIGNAL[1500:2500]}.items():
+        recording = read_recording(path, channels=[name])
+        np.testing.assert_allclose(recording.samples[0], expected, atol=1e-6)
+        assert recording.sample_rate_hz == 1000
+    lines = text.splitlines()
+    lines[1999] = "\t0.5x"
+    path.write_text("\n".join(lines))
+    with pytest.raises(RecordingError, match=r"line 2000: '0\.5x' is not a number"):
+        read_recording(path)
+
+
+@pytest.mark.parametrize("is_tall", [True, False])
+def test_a_matrix_in_a_hdf5_mat_is_read_by_channel(tmp_path, is_tall):
+    signals = SIGNAL.reshape(2, -1)
+    write_mat_hdf5(tmp_path / "a.mat", signals.T if is_tall else signals, 12000)
+    np.testing.assert_array_equal(read_recording(tmp_path / "a.mat").samples, signals)
+    h5py.File(tmp_path / "a.mat", "r+").close()  # It was closed, or this would fail.
+
+
 def test_a_large_tdms_chunk_is_not_read_again_for_each_block(tmp_path, monkeypatch):
     with nptdms.TdmsWriter(tmp_path / "a.tdms") as writer:
         writer.write_segment([nptdms.ChannelObject("rig", "accel", SIGNAL)])
@@ -96,9 +130,7 @@ def test_a_folder_gives_its_recordings_once_and_in_order(tmp_path):
         "setup.cfg": "[tool]",
         "old.csv": '"file","fault"',
     }
-    for name, text in (
-        {name: "" for name in recordings} | others | {"a/log.txt": "accel\n0.5\n0.25\n"}
-    ).items():
+    for name, text in (dict.fromkeys(recordings, "") | others | {"a/log.txt": "accel\n0.5\n0.25\n"}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     (tmp_path / "a/loop").symlink_to(tmp_path)

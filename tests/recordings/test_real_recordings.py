@@ -1,4 +1,4 @@
-"""Files as instruments and their software save them. The expected values are those of each folder's SOURCE.md."""
+"""Files as instruments and their software save them. Expected values are from each SOURCE.md."""
 
 import csv
 

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from qdvmd import RecordingError, read_recording
 from qdvmd.recordings import read_table
+from qdvmd.recordings.delimited.dialect import Dialect
+from qdvmd.recordings.delimited.plain import parse_plain_rows
 
 SIGNALS = np.random.default_rng(0).normal(size=(2, 200)).round(5)
 ROWS = [[f"{n / 2000:.4f}", f"{a:.5f}", f"{b:.5f}"] for n, (a, b) in enumerate(SIGNALS.T)]
@@ -109,6 +111,32 @@ def test_the_rate_of_a_time_column(save, heading, times, rate_hz):
 )
 def test_the_rate_of_a_preamble(save, setting):
     assert read_recording(save([[setting], ["accel"], *(row[1:2] for row in ROWS)])).sample_rate_hz == 25600
+
+
+NUMBERS = st.floats(allow_nan=False, allow_infinity=False).map(repr) | st.from_regex(
+    r"-?(0|[1-9][0-9]{0,24})(\.[0-9]{1,24})?([eE][-+]?[0-9]{1,2})?", fullmatch=True
+)
+ODD_CELLS = st.sampled_from(
+    ["", " ", "+1", ".5", "01", "1 2", "1,5", "true", "null", "[1]", '"1"', "1e999", "-"]
+)
+
+
+@given(rows=st.lists(st.lists(NUMBERS, min_size=2, max_size=2), min_size=1, max_size=4))
+def test_plain_rows_are_rounded_as_python_does(rows):
+    columns = parse_plain_rows("\n".join(map(";".join, rows)).replace(".", ","), Dialect(";", True))
+    assert np.transpose(columns).tolist() == [list(map(float, row)) for row in rows]
+
+
+@settings(max_examples=200)
+@given(rows=st.lists(st.lists(st.just("1.5") | ODD_CELLS, min_size=1, max_size=3), min_size=1, max_size=3))
+def test_the_fast_parser_reads_rows_rightly_or_not_at_all(rows):
+    try:
+        columns = parse_plain_rows("".join("\t".join(row) + "\n" for row in rows), Dialect("\t"))
+    except ValueError:
+        return
+    np.testing.assert_array_equal(
+        np.transpose(columns), [[float(cell or "nan") for cell in row] for row in rows]
+    )
 
 
 def test_an_empty_cell_is_a_gap_only_under_the_heading(save):

@@ -3,6 +3,7 @@
 The first lines settle the dialect and the layout; the rest is then parsed in blocks.
 """
 
+import io
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -26,24 +27,25 @@ def open_text(path: Path) -> TextIO:
     return path.open(encoding="utf-8-sig", errors="replace")
 
 
-def _blocks_of_lines(file: TextIO) -> Iterator[list[str]]:
-    while lines := file.readlines(BLOCK_CHARACTERS):
-        if len(lines[-1]) > _MAX_LINE_CHARACTERS:
+def blocks_of_lines(file: TextIO) -> Iterator[str]:
+    while text := file.read(BLOCK_CHARACTERS):
+        text += file.readline(_MAX_LINE_CHARACTERS)
+        if len(text) - text.rfind("\n", 0, -1) > _MAX_LINE_CHARACTERS:
             raise ContentError(
                 f"has a line of over {_MAX_LINE_CHARACTERS:,} characters; save a sample to a line"
             )
-        yield lines
+        yield text
 
 
 def read_delimited(path: Path, limit: Limit = NO_LIMIT) -> tuple[list[Column[Values]], list[str]]:
     """The columns, and the lines above the first row of data."""
     limit.check_text(path.stat().st_size)
     with open_text(path) as file:
-        blocks = _blocks_of_lines(file)
-        first_block = next(blocks, [])
-        head = first_block[:_HEAD_LINES]
+        blocks = blocks_of_lines(file)
+        first_lines = io.StringIO(next(blocks, "")).readlines()
+        head = first_lines[:_HEAD_LINES]
         if any("\0" in line for line in head):
             raise ContentError("is binary or UTF-16, not UTF-8 text; save it as UTF-8")
         layout = find_layout(head, find_dialect(head))
-        columns = read_body(chain([first_block[layout.lines_above :]], blocks), layout, limit)
+        columns = read_body(chain(["".join(first_lines[layout.lines_above :])], blocks), layout, limit)
     return columns, head[: layout.lines_above]

@@ -1,6 +1,8 @@
 """Parses the rows of data, a block at a time."""
 
+import io
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 from qdvmd.recordings.columns import Column, distinct
 from qdvmd.recordings.delimited.dialect import Dialect, is_missing, is_remark
 from qdvmd.recordings.delimited.layout import Layout
+from qdvmd.recordings.delimited.plain import parse_plain_rows
 from qdvmd.recordings.limits import Limit
 from qdvmd.recordings.problems import ContentError
 from qdvmd.recordings.series import Spool, Values
@@ -18,20 +21,18 @@ from qdvmd.recordings.series import Spool, Values
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
-def read_body(blocks: Iterable[list[str]], layout: Layout, limit: Limit) -> list[Column[Values]]:
-    """Columns with no name are numbered from 1, or dropped if they are empty too."""
+def read_body(blocks: Iterable[str], layout: Layout, limit: Limit) -> list[Column[Values]]:
+    """From blocks of whole lines. Columns with no name are numbered from 1, or dropped if empty too."""
     spool = Spool(len(layout.fields))
     is_kept = [bool(field.name) for field in layout.fields]
     first_line = layout.lines_above + 1
-    for lines in blocks:
-        limit.check((spool.row_count + len(lines) - lines.count("\n")) * len(layout.fields))
-        try:
-            parsed = _parse_regular_block(lines, layout)
-        except ValueError:
-            parsed = _parse_irregular_block(lines, layout, first_line)
+    for text in blocks:
+        line_count = text.count("\n")
+        limit.check((spool.row_count + line_count) * len(layout.fields))
+        parsed = _parse_block(text, layout, first_line)
         spool.append(parsed)
         is_kept = [kept or not _is_empty(values) for kept, values in zip(is_kept, parsed, strict=True)]
-        first_line += len(lines)
+        first_line += line_count
 
     names = distinct([field.name or str(number) for number, field in enumerate(layout.fields, start=1)])
     if not spool.row_count or not any(is_kept):
@@ -53,6 +54,26 @@ def parse_numbers(line: str, dialect: Dialect) -> NDArray[np.float64]:
 
 def _is_empty(values: NDArray[Any]) -> bool:
     return bool((np.isnan(values) if values.dtype.kind == "f" else values == "").all())
+
+
+def _parse_block(text: str, layout: Layout, first_line: int) -> list[NDArray[Any]]:
+    """By the fastest parser that takes it."""
+    with suppress(ValueError):
+        return _parse_plain_block(text, layout)
+    lines = io.StringIO(text).readlines()
+    with suppress(ValueError):
+        return _parse_regular_block(lines, layout)
+    return _parse_irregular_block(lines, layout, first_line)
+
+
+def _parse_plain_block(text: str, layout: Layout) -> list[NDArray[Any]]:
+    columns = parse_plain_rows(text, layout.dialect)
+    present, absent = layout.fields[: len(columns)], layout.fields[len(columns) :]
+    if not (layout.required_cells <= len(columns) == len(present) and all(f.is_numeric for f in present)):
+        raise ValueError("not a full row of measurements")
+    row_count = len(columns[0])
+    blanks = [np.full(row_count, np.nan) if f.is_numeric else np.zeros(row_count, "U1") for f in absent]
+    return [*columns, *blanks]
 
 
 def _parse_regular_block(lines: list[str], layout: Layout) -> list[NDArray[Any]]:

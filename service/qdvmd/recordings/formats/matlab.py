@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +16,19 @@ from qdvmd.recordings.formats.mat5 import inflate_checked
 from qdvmd.recordings.formats.variables import channels_of_variables
 from qdvmd.recordings.limits import Limit
 from qdvmd.recordings.problems import ContentError
-from qdvmd.recordings.series import Values
+from qdvmd.recordings.series import Series, Values
 
 _VERSION_5, _VERSION_HDF5 = 1, 2
 _NUMERIC_CLASSES = (b"double", b"single", b"int", b"uint")
+_MAX_STREAMED_CHANNELS = 16
+_MAX_STREAMED_CHUNK = 1 << 20
 
 
 def read(path: Path, limit: Limit) -> list[Channel[Values]]:
     with path.open("rb") as file:
         version = matfile_version(file)[0]
     if version == _VERSION_HDF5:
-        return channels_of_variables(_read_hdf5(path, limit))
+        return _read_hdf5(path, limit)
     limit.check_stored(path.stat().st_size)
     content = inflate_checked(path.read_bytes(), limit) if version == _VERSION_5 else path.read_bytes()
     contents = loadmat(io.BytesIO(content), simplify_cells=True)
@@ -50,7 +53,7 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, NDArray[Any]]]:
         yield name, np.asarray(value)
 
 
-def _read_hdf5(path: Path, limit: Limit) -> dict[str, NDArray[Any]]:
+def _read_hdf5(path: Path, limit: Limit) -> list[Channel[Values]]:
     import h5py  # type: ignore[import-untyped]
 
     datasets = {}
@@ -68,11 +71,27 @@ def _read_hdf5(path: Path, limit: Limit) -> dict[str, NDArray[Any]]:
                 raise ContentError(f"variable {name!r} is stored in another file, which is never opened")
             datasets[name.replace("/", ".")] = node
 
-    with h5py.File(path, "r") as file:
-        file.visititems(collect)
-        # A chunk is inflated whole, and may be larger than its array.
-        sizes = (
-            max(node.size, math.prod(node.chunks or ())) * node.dtype.itemsize for node in datasets.values()
-        )
-        limit.check_stored(sum(sizes))
-        return {name: np.asarray(node).T for name, node in datasets.items()}
+    def as_values(name: str, position: int, view: NDArray[Any]) -> Values:
+        node = datasets[name]
+        return Series(node.dtype, len(view), partial(_read_part, node, position)) if _streams(node) else view
+
+    h5py.File(path, "r").visititems(collect)  # It closes with the last of its datasets.
+    # A chunk is inflated whole, and may be larger than its array.
+    sizes = (max(node.size, math.prod(node.chunks or ())) * node.dtype.itemsize for node in datasets.values())
+    limit.check_stored(sum(sizes))
+    # Of a variable that stays on disk, only the shape and the type are needed here.
+    variables = {
+        name: (np.broadcast_to(node.dtype.type(), node.shape) if _streams(node) else np.asarray(node)).T
+        for name, node in datasets.items()
+    }
+    return channels_of_variables(variables, as_values)
+
+
+def _streams(node: Any) -> bool:
+    """A wide matrix, or a huge chunk, would be read again and again."""
+    is_long = node.ndim == 2 and min(node.shape) <= _MAX_STREAMED_CHANNELS < max(node.shape)
+    return bool(is_long and node.dtype.kind in "iuf" and math.prod(node.chunks or ()) <= _MAX_STREAMED_CHUNK)
+
+
+def _read_part(node: Any, position: int, start: int, stop: int) -> NDArray[Any]:
+    return np.asarray(node[start:stop, position] if len(node) > node.shape[1] else node[position, start:stop])

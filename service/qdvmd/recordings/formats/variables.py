@@ -15,9 +15,12 @@ from qdvmd.recordings.series import Values
 
 _STEP_NAMES = {"dt", "delta_t", "time_step", "sample_period", "sample_interval"}
 
+AsValues = Callable[[str, int, NDArray[Any]], Values]
+"""From a variable's name, a channel's position in it, and the view of that channel."""
+
 
 def channels_of_variables(
-    variables: Mapping[str, NDArray[Any]], as_values: Callable[[NDArray[Any]], Values] = np.asarray
+    variables: Mapping[str, NDArray[Any]], as_values: AsValues = lambda name, position, view: view
 ) -> list[Channel[Values]]:
     """A name is a path through structs, such as "bearing.gs"; it is "" for a file's only array."""
     _check_main_array(variables)
@@ -27,9 +30,9 @@ def channels_of_variables(
 
     side_by_side: dict[tuple[str, int], list[Column[Values]]] = defaultdict(list)
     for name, array in real.items():
-        for column in _columns(name, array):
+        for position, column in enumerate(_columns(name, array)):
             side_by_side[_parent(name), len(column.values)].append(
-                Column(column.name, as_values(column.values))
+                Column(column.name, as_values(name, position, column.values))
             )
     return [
         channel

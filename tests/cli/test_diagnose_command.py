@@ -83,12 +83,14 @@ def test_a_bad_file_does_not_stop_the_rest(archive):
     Path("runs/0b.wav").write_bytes(b"RIFF junk")
     np.save("runs/1b.npy", simulate_bearing("normal"))
     soundfile.write("runs/2b.wav", np.linspace(0, 1, 20), 12000)
+    soundfile.write("runs/2c.wav", simulate_bearing("normal"), 1000)
     result = run("diagnose", archive, "absent.csv", *MODEL, "--json")
     assert [json.loads(line)["fault"] for line in result.stdout.splitlines()] == FAULTS
     causes = [
         "0b.wav: damaged",
         "1b.npy: it states no sample rate; give it with --rate",
         "2b.wav: samples",
+        "2c.wav: its sample rate: expected at least",
         "absent.csv",
     ]
     assert all(cause in line for cause, line in zip(causes, result.stderr.splitlines(), strict=True))
@@ -208,7 +210,7 @@ def test_progress_goes_to_a_terminal_and_the_output_is_no_input(archive):
         )
     os.close(terminal)
     shown = b""
-    with suppress(OSError), open(screen, "rb", buffering=0) as file:
+    with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as file:
         while part := file.read(4096):
             shown += part
     assert b"100% of 3 file(s)" in shown

@@ -47,6 +47,8 @@ def report_on(diagnoser: Diagnoser, job: Job, path: Path, advance: Advance = lam
     except RecordingError as error:
         return Report(problem=error.problem)
     except InputError as error:
+        if error.field == "sample_rate_hz" and job.sample_rate_hz is None:
+            return Report(problem=f"its sample rate: {error.problem}")
         return Report(problem=error.problem, argument=error.field)
     except MemoryError:
         return Report(problem="needs more memory than there is")

@@ -35,15 +35,24 @@ def diagnose_file(
     model_input = diagnoser.manifest.input
     if isinstance(model_input, SnapshotInput):
         readings = read_for_model(path, model_input, channels, None, max_samples=max_samples)
-        return _as_tally(diagnoser.diagnose(readings.samples, **facts))
+        return as_tally(diagnoser.diagnose(readings.samples, **facts), "--rows judges each one")
     recording = _open_waveform(path, model_input, channels, sample_rate_hz, max_samples)
-    unit = recording.channels[0].unit
-    if facts.get("unit") is None and len(recording.channels) == 1 and unit and is_vibration_unit(unit):
-        facts["unit"] = unit
+    facts = with_own_unit(facts, [channel.unit for channel in recording.channels])
     verdict = diagnose_stream(diagnoser, recording, facts, advance)
-    if recording.filled_samples:
-        verdict.warnings["gaps"] = f"Missing samples were filled in: {recording.filled_samples}."
+    warn_of_gaps(verdict, recording.filled_samples)
     return verdict
+
+
+def with_own_unit(facts: MachineFacts, units: Sequence[str | None]) -> MachineFacts:
+    unit, *others = units
+    if facts.get("unit") is None and unit and not others and is_vibration_unit(unit):
+        return {**facts, "unit": unit}
+    return facts
+
+
+def warn_of_gaps(verdict: Verdict, filled_samples: int) -> None:
+    if filled_samples:
+        verdict.warnings["gaps"] = f"Missing samples were filled in: {filled_samples}."
 
 
 def diagnose_rows(
@@ -107,7 +116,7 @@ def _telling_names(names: list[str]) -> list[str]:
     return names if len(names) > 1 and not any(map(str.isdigit, names)) else []
 
 
-def _as_tally(verdict: Verdict) -> Verdict:
+def as_tally(verdict: Verdict, advice: str) -> Verdict:
     """Pooling takes rows for views of one state, and would be sure of it. Where they differ, count them."""
     counts = verdict.window_counts
     if len(counts) == 1:
@@ -122,5 +131,5 @@ def _as_tally(verdict: Verdict) -> Verdict:
         confidence=shares.get(fault),
         probabilities=shares,
         reason=wording.REASONS.get(fault),
-        warnings={"rows": "The rows differ, and this is only the commonest outcome. --rows judges each one."},
+        warnings={"rows": f"The rows differ, and this is only the commonest outcome: {advice}."},
     )

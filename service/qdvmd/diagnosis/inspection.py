@@ -7,14 +7,13 @@ import numpy as np
 from qdvmd.bundle.schema import WaveformInput
 from qdvmd.diagnosis.diagnoser import Diagnoser, Prepared
 from qdvmd.diagnosis.explanation import describe_window
-from qdvmd.diagnosis.files import _as_tally
+from qdvmd.diagnosis.files import as_tally, warn_of_gaps, with_own_unit
 from qdvmd.diagnosis.physical import MachineFacts, fault_orders
 from qdvmd.diagnosis.plots import Spectrum, Timeline, Waveform, mean_spectrum, thin_waveform, verdicts_along
 from qdvmd.diagnosis.pooling import Evidence, pool
 from qdvmd.diagnosis.results import ChannelModes, Verdict
 from qdvmd.diagnosis.stopwatch import Stopwatch
 from qdvmd.dsp.envelope import envelope_spectrum
-from qdvmd.dsp.severity import is_vibration_unit
 from qdvmd.errors import InputError
 from qdvmd.recordings import Recording
 
@@ -57,7 +56,7 @@ class Inspector:
         self._diagnoser, self._recording, self._window = diagnoser, recording, window
         is_waveform = isinstance(diagnoser.manifest.input, WaveformInput)
         rate_hz = recording.sample_rate_hz if is_waveform else None
-        self._facts = facts = _with_own_unit(facts, recording) if is_waveform else facts
+        self._facts = facts = with_own_unit(facts, recording.units) if is_waveform else facts
         self._found = Inspection(recording.samples.shape[1], rate_hz, [])
         self.prepared: Prepared | None = None
         try:
@@ -81,10 +80,7 @@ class Inspector:
             self._add_what_the_model_saw(self.prepared, evidence)
         if found.verdict:
             found.envelope_spectrum = self._envelope_spectrum(found.verdict)
-            if recording.filled_samples:
-                found.verdict.warnings["gaps"] = (
-                    f"Missing samples were filled in: {recording.filled_samples}."
-                )
+            warn_of_gaps(found.verdict, recording.filled_samples)
         return found
 
     def _curves(self) -> list[ChannelCurves]:
@@ -112,9 +108,7 @@ class Inspector:
             found.window = first_to_agree if self._window is None else self._window
             found.modes = describe_window(prepared.windows.samples[found.window], model_input)
         else:
-            found.verdict = _as_tally(found.verdict)
-            if "rows" in found.verdict.warnings:
-                found.verdict.warnings["rows"] = "The rows differ, and this is only the commonest outcome."
+            found.verdict = as_tally(found.verdict, "see the verdicts along the recording")
 
     def _envelope_spectrum(self, verdict: Verdict) -> Spectrum | None:
         envelope, rate_hz = verdict.envelope, verdict.sample_rate_hz
@@ -123,10 +117,3 @@ class Inspector:
             return None
         frequencies_hz, depths = envelope_spectrum(self._recording.samples[0], rate_hz, rpm, orders, envelope)
         return Spectrum(float(frequencies_hz[1]), depths.tolist())
-
-
-def _with_own_unit(facts: MachineFacts, recording: Recording) -> MachineFacts:
-    unit, *others = recording.units
-    if facts.get("unit") is None and unit and not others and is_vibration_unit(unit):
-        return {**facts, "unit": unit}
-    return facts

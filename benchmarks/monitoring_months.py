@@ -96,23 +96,22 @@ class Month:
         return [level for level, _ in groupby(s if s in ("warning", "danger") else "none" for s in self.states)]
 
     def first_day(self, state: str) -> float:
-        return self.states.index(state) / 24
+        return self.states.index(state) / len(self.states) * DAYS
 
 
 def watch_month(
-    seed: int, *, degrades: bool, reports_speed: bool = True, bearing: bool = True
+    seed: int, *, degrades: bool, reports_speed: bool = True, bearing: bool = True, every_h: int = 1
 ) -> Month:
     """Without `reports_speed` the point must find the stops itself, and takes all speeds for one."""
     point = PointDeclaration(sample_rate_hz=RATE_HZ, unit="g", bearing="6205" if bearing else None)
-    declaration = AssetDeclaration(
-        rpm=_NOMINAL_RPM, machine="medium_rigid", learn_s=LEARNING_DAYS * 24 * BURST_S, points={POINT: point}
-    )
+    learn_s = LEARNING_DAYS * 24 * BURST_S / every_h
+    declaration = AssetDeclaration(rpm=_NOMINAL_RPM, machine="medium_rigid", learn_s=learn_s, points={POINT: point})
     pump, month, fault = Pump(seed), Month(), ("outer", "inner")[seed % 2]
     with closing(Monitor()) as monitor:
         asset = monitor.declare("pump", declaration)
-        for number, hour in enumerate(hours(seed, degrades)):
+        for number, hour in enumerate(list(hours(seed, degrades))[::every_h]):
             rpm = hour.rpm if reports_speed else None
-            chunk = Chunk(pump.signal(hour, fault=fault), _START_S + 3600 * number, number, rpm)
+            chunk = Chunk(pump.signal(hour, fault=fault), _START_S + 3600 * every_h * number, number, rpm)
             month.states.append(asset.feed(POINT, chunk).state)
         month.alarms = asset.alarms()
     return month

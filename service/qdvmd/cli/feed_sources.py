@@ -65,20 +65,22 @@ def pieces_of_file(
     real_time: bool,
     is_rescaled: bool,
 ) -> Iterator[Piece]:
-    from qdvmd.recordings import read_recording
+    from qdvmd.recordings import open_recording
 
     rate_hz = point.sample_rate_hz
-    recording = read_recording(file, channels=channels, channel_count=len(point.axes), sample_rate_hz=rate_hz)
-    for unit in () if is_rescaled else recording.units:
+    recording = open_recording(file, channels=channels, channel_count=len(point.axes), sample_rate_hz=rate_hz)
+    for unit in () if is_rescaled else (channel.unit for channel in recording.channels):
         if unit and point.unit and not _is_same_unit(unit, point.unit):
             raise RecordingError(file, f"is in {unit}, but the point in {point.unit}; give --sensitivity")
-    length, step, began_s = recording.samples.shape[1], math.ceil(_FILE_PIECE_S * rate_hz), time.time()
+    if recording.filled_samples:
+        click.echo(f"{recording.filled_samples} missing sample(s) are filled from their neighbours", err=True)
+    length, step, began_s = recording.length, math.ceil(_FILE_PIECE_S * rate_hz), time.time()
     if start_s is None:
         start_s = began_s if real_time else began_s - length / rate_hz
     for first in range(0, length, step):
         if real_time:
             time.sleep(max(began_s + min(first + step, length) / rate_hz - time.time(), 0))
-        yield Piece(recording.samples[:, first : first + step], start_s + first / rate_hz)
+        yield Piece(recording.read(first, first + step), start_s + first / rate_hz)
 
 
 def _is_same_unit(first: str, second: str) -> bool:

@@ -48,7 +48,8 @@ class Record:
         self._waiting: dict[Hashable, Write] = {}
         self._waiting_bulk_bytes = 0
         self._serial = itertools.count()
-        if self.path and os.path.exists(self.path):  # noqa: PTH110  Path.exists raises in a closed folder
+        # Path.exists raises in a closed folder. An empty file is what a first write to a full disk leaves.
+        if self.path and os.path.exists(self.path) and self.path.stat().st_size:  # noqa: PTH110
             try:
                 self._open()
             except (sqlite3.Error, OSError) as error:

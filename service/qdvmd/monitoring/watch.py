@@ -91,6 +91,7 @@ class Watch:
         self._logbook = logbook
         self._models = models
         self._since_s = time.time()
+        self._gaps_before = self.memory.gaps
         self._saved_memory = self.memory.model_dump_json()
         self._bad_frames: deque[Frame] = deque(maxlen=FRAMES_KEPT_PER_LEVEL)
         self.redeclare(asset)
@@ -107,6 +108,11 @@ class Watch:
     @property
     def alarm(self) -> Alarm | None:
         return self._logbook.open.get(self.name)
+
+    @property
+    def gaps_since_start(self) -> int:
+        """The saved count may fall back a little in a crash, which Prometheus would take for a flood."""
+        return self.memory.gaps - self._gaps_before
 
     @property
     def learn_s(self) -> float:

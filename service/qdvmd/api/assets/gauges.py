@@ -63,7 +63,7 @@ class AssetGauges(Collector):
             "qdvmd_point_gaps", "Breaks in its signal, as between bursts.", labels=_POINT_LABELS
         )
         for labels, watch in watches:
-            gaps.add_metric(labels, watch.memory.gaps)
+            gaps.add_metric(labels, watch.gaps_since_start)
         yield gaps
 
 

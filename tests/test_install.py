@@ -34,7 +34,10 @@ def test_the_edge_install_serves_from_a_wheel_and_from_git(tmp_path):
     output_of(programs / "pip", "install", "--quiet", "--force-reinstall", "--no-deps", wheel)
     assert not {"torch", "onnx", "matplotlib"} & {path.name for path in site.iterdir()}
 
-    with running_service(program=programs / "qdvmd") as service, httpx.Client(base_url=service.url, trust_env=False) as client:
+    with (
+        running_service(program=programs / "qdvmd") as service,
+        httpx.Client(base_url=service.url, trust_env=False) as client,
+    ):
         request = json.loads(output_of(programs / "qdvmd", "simulate", "--fault", "ball", cwd=tmp_path))
         assert client.post("/v1/diagnose", json=request).json()["fault"] == "ball"
         assert len(client.get("/v1/models").json()["models"]) == 6

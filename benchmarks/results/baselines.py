@@ -79,7 +79,11 @@ class Wdcnn(nn.Sequential):
             (64, 64, 3, 1),
             (64, 64, 3, 1),
         ):
-            layers += [*convolution(inputs, outputs, taps, stride), nn.ReLU(), nn.MaxPool1d(2, ceil_mode=True)]
+            layers += [
+                *convolution(inputs, outputs, taps, stride),
+                nn.ReLU(),
+                nn.MaxPool1d(2, ceil_mode=True),
+            ]
         head = nn.Flatten(), nn.LazyLinear(100), nn.BatchNorm1d(100), nn.ReLU(), nn.Linear(100, classes)
         super().__init__(*layers, *head)
 
@@ -87,7 +91,9 @@ class Wdcnn(nn.Sequential):
 class Residual(nn.Module):
     def __init__(self, inputs, outputs):
         super().__init__()
-        self.body = nn.Sequential(*convolution(inputs, outputs, 5, 2), nn.ReLU(), *convolution(outputs, outputs, 5, 1))
+        self.body = nn.Sequential(
+            *convolution(inputs, outputs, 5, 2), nn.ReLU(), *convolution(outputs, outputs, 5, 1)
+        )
         self.shortcut = nn.Sequential(*convolution(inputs, outputs, 1, 2))
 
     def forward(self, maps):
@@ -134,7 +140,9 @@ def golden_jackal_modes(draw, seed):
 
     sample = draw(24)[0]
     problem = {
-        "obj_func": lambda at: entropy(np.abs(hilbert(modes(sample, *at))) + 1e-12, axis=2).min(axis=1).mean(),
+        "obj_func": lambda at: (
+            entropy(np.abs(hilbert(modes(sample, *at))) + 1e-12, axis=2).min(axis=1).mean()
+        ),
         "bounds": FloatVar((2, 1000), (10, 8000)),
         "log_to": None,
     }
@@ -167,7 +175,12 @@ def spectrum_features(windows):
 
 
 def with_statistics(windows, powers):
-    positive = [*powers, windows.var(axis=2), np.square(windows).max(axis=2), kurtosis(windows, 2, fisher=False)]
+    positive = [
+        *powers,
+        windows.var(axis=2),
+        np.square(windows).max(axis=2),
+        kurtosis(windows, 2, fisher=False),
+    ]
     return np.log(np.nan_to_num(np.hstack(positive)) + 1e-6)
 
 

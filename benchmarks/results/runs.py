@@ -2,12 +2,16 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.results.tasks import ROOT, known
 from qdvmd import Diagnoser
 from qdvmd.bundle import save_bundle
+from qdvmd.bundle.schema import NO_SIGNAL, UNKNOWN
+from qdvmd_train import qipo
 from qdvmd_train.datasets import load_dataset
 from qdvmd_train.evaluation import Judged, judge, score_records
 from qdvmd_train.fitting import train, with_scores
@@ -26,6 +30,9 @@ class Run:
     def score(self, condition="clean"):
         truth, faults = np.array(self.verdicts[condition]).T
         return Judged([], truth, faults, np.empty(0)).score()
+
+    def refusals(self, condition):
+        return sum(fault in (UNKNOWN, NO_SIGNAL) for _, fault in self.verdicts[condition])
 
 
 def run(name, task, recipe, method):
@@ -54,6 +61,11 @@ def ours(folder, task, recipe, dataset, split):
         facts |= {"k": vmd.k, "alpha": vmd.alpha}
     sizes = {"parameters": bundle.manifest.training.parameters, "bytes": len(bundle.networks["int8"])}
     return verdicts, facts | sizes
+
+
+def without_gate(*arguments):
+    with patch.object(qipo, "search_grid", partial(qipo.search_grid, gate=False)):
+        return ours(*arguments)
 
 
 def verdicts_of(diagnoser_at, task, split):

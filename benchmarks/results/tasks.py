@@ -43,7 +43,9 @@ class Task:
 def _trained_on(records, spec, window, dataset, test):
     """All of `records` trains or validates, and `test` tests."""
     dataset = replace(dataset, records=records)
-    split = split_dataset(dataset, spec.model_copy(update={"by": "time", "test": 0, "test_groups": ()}), window)
+    split = split_dataset(
+        dataset, spec.model_copy(update={"by": "time", "test": 0, "test_groups": ()}), window
+    )
     split.test = test
     return dataset, split
 
@@ -66,7 +68,9 @@ def diameter_left_out(dataset, spec, window):
     healthy = split_dataset(dataset, spec, window)
 
     def located(records, keep):
-        return [replace(record, label=record.label.rsplit("_", 1)[0]) for record in records if keep(record.label)]
+        return [
+            replace(record, label=record.label.rsplit("_", 1)[0]) for record in records if keep(record.label)
+        ]
 
     folds = []
     for diameter in DIAMETERS:
@@ -75,15 +79,22 @@ def diameter_left_out(dataset, spec, window):
             return not label.endswith(diameter)
 
         split = Split("group", f"{diameter} left out")
-        split.train, split.validation = located(healthy.train, is_trained), located(healthy.validation, is_trained)
-        split.test = located(healthy.test, "normal".__eq__) + located(dataset.records, lambda n: not is_trained(n))
+        split.train, split.validation = (
+            located(healthy.train, is_trained),
+            located(healthy.validation, is_trained),
+        )
+        split.test = located(healthy.test, "normal".__eq__) + located(
+            dataset.records, lambda n: not is_trained(n)
+        )
         folds.append((replace(dataset, records=split.train), split))
     return folds
 
 
 def group_left_out(dataset, spec, window):
     groups = sorted({record.group for record in dataset.records})
-    return [own_split(dataset, spec.model_copy(update={"test_groups": (group,)}), window)[0] for group in groups]
+    return [
+        own_split(dataset, spec.model_copy(update={"test_groups": (group,)}), window)[0] for group in groups
+    ]
 
 
 def contiguous_folds(dataset, spec, window):
@@ -101,8 +112,20 @@ def known(records):
 
 
 # For another load or bearing, the recipe's heavy noise gives way to changes of speed and spectrum.
-_TRANSFER = {"augment.snr_db": (-4, 15), "augment.stretch": 0.03, "augment.tilt_db": 2.0, "refuse_from_log_odds": 0}
-_THREE_LINE_CLASSES = {"0000": "normal", "1001": "a_ground", "0110": "b_c", "1011": "", "0111": "", "1111": ""}
+_TRANSFER = {
+    "augment.snr_db": (-4, 15),
+    "augment.stretch": 0.03,
+    "augment.tilt_db": 2.0,
+    "refuse_from_log_odds": 0,
+}
+_THREE_LINE_CLASSES = {
+    "0000": "normal",
+    "1001": "a_ground",
+    "0110": "b_c",
+    "1011": "",
+    "0111": "",
+    "1111": "",
+}
 _INVERTER = "benchmarks/results/inverter.toml"
 
 TASKS = {
@@ -135,7 +158,9 @@ TASKS = {
     ),
     "line3": Task("engines/line.toml", {"data.labels": _THREE_LINE_CLASSES}, hop=16),
     "line": Task("engines/line.toml", hop=16),
-    "drivetrain": Task("engines/drivetrain.toml", conditions={"clean": Condition(), "int8": Condition(precision="int8")}),
+    "drivetrain": Task(
+        "engines/drivetrain.toml", conditions={"clean": Condition(), "int8": Condition(precision="int8")}
+    ),
     "motor": Task("engines/motor.toml", folds=group_left_out),
     "grid": Task("engines/grid.toml", folds=contiguous_folds),
     "inverter": Task(_INVERTER, hop=8),
@@ -145,7 +170,9 @@ TASKS = {
 # Baselines and ablations: each domain's recipe on its own split, all with the same number of steps.
 COMPARISONS = {
     "CWRU": Task(
-        "engines/bearing.toml", {"schedule.steps": 1200}, conditions={"clean": Condition(), "-6 dB": Condition(1, -6)}
+        "engines/bearing.toml",
+        {"schedule.steps": 1200},
+        conditions={"clean": Condition(), "-6 dB": Condition(1, -6)},
     ),
     "line": TASKS["line"],
     "motor": Task("engines/motor.toml"),

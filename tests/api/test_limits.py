@@ -34,7 +34,10 @@ def test_an_oversized_body_is_refused_from_its_header(shipped_service):
 def test_so_is_one_that_hides_its_size(client, way):
     request = {
         "chunked": lambda: {"content": (bytes(gate.MIB) for _ in range(65))},
-        "inflated": lambda: {"content": gzip.compress(bytes(65 * gate.MIB), 1), "headers": {"content-encoding": "gzip"}},
+        "inflated": lambda: {
+            "content": gzip.compress(bytes(65 * gate.MIB), 1),
+            "headers": {"content-encoding": "gzip"},
+        },
         "many values": lambda: {"content": b'{"samples": [' + b"0," * MAX_JSON_VALUES + b"0]}"},
     }[way]()
     reply = client.post("/v1/diagnose", **request)
@@ -48,7 +51,9 @@ def test_endless_headers_are_refused(shipped_service):
 
 def test_a_client_that_stops_is_cut_off(shipped_service):
     with ThreadPoolExecutor() as pool:
-        replies = list(pool.map(first_reply, [shipped_service] * 3, [b"", b"POST /v1", head(2048) + bytes(100)]))
+        replies = list(
+            pool.map(first_reply, [shipped_service] * 3, [b"", b"POST /v1", head(2048) + bytes(100)])
+        )
     assert {reply[:12] for reply in replies} == {b"HTTP/1.1 408"}
 
 
@@ -77,7 +82,10 @@ def test_overload_gives_only_200_and_503_and_then_passes(shipped_service, client
 
 def test_sigterm_finishes_what_was_accepted():
     body = SECOND * 120
-    with running_service() as service, socket.create_connection(("127.0.0.1", service.port), 120) as connection:
+    with (
+        running_service() as service,
+        socket.create_connection(("127.0.0.1", service.port), 120) as connection,
+    ):
         connection.sendall(head(len(body), "expect: 100-continue\r\n"))
         assert connection.recv(4096).startswith(b"HTTP/1.1 100")
         service.process.terminate()

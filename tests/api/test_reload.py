@@ -18,7 +18,10 @@ def test_an_update_a_bad_one_and_a_rollback_drop_no_request(tmp_path):
     folder = shutil.copytree(find_bundle("simulated"), tmp_path / "pump")
     old, new = load_bundle(folder), replace(load_bundle(find_bundle("bearing")), folder=folder)
     done = threading.Event()
-    with running_service("--engines", tmp_path) as service, httpx.Client(base_url=service.url, trust_env=False, timeout=120) as client:
+    with (
+        running_service("--engines", tmp_path) as service,
+        httpx.Client(base_url=service.url, trust_env=False, timeout=120) as client,
+    ):
 
         def served_hash():
             return client.post("/v1/diagnose", json=REQUEST).raise_for_status().json()["model_hash"]

@@ -33,7 +33,13 @@ def infer(client, model, tensor, **request):
 @pytest.mark.parametrize("library", ["tritonclient", "kserve"])
 def test_the_real_clients_get_each_fault(shipped_service, tmp_path, library):
     np.save(tmp_path / "batch.npy", BATCH)
-    command = [CLIENTS_PYTHON, Path(__file__).with_name("v2_clients.py"), library, str(shipped_service.port), tmp_path / "batch.npy"]
+    command = [
+        CLIENTS_PYTHON,
+        Path(__file__).with_name("v2_clients.py"),
+        library,
+        str(shipped_service.port),
+        tmp_path / "batch.npy",
+    ]
     results = json.loads(subprocess.check_output(command, timeout=120))
     assert len(results) >= 2
     for result in results:
@@ -46,7 +52,10 @@ def test_every_model_answers_its_declared_shape_as_v1_does(client):
         metadata = client.get(f"/v2/models/{model['name']}/versions/{model['hash']}").json()
         batch = np.random.default_rng(0).random((3, *metadata["inputs"][0]["shape"][1:]), np.float32)
         outputs = infer(client, model["name"], batch)
-        verdicts = [client.post("/v1/diagnose", json={"model": model["name"], "samples": s.tolist()}).json() for s in batch]
+        verdicts = [
+            client.post("/v1/diagnose", json={"model": model["name"], "samples": s.tolist()}).json()
+            for s in batch
+        ]
         assert outputs["fault"] == [verdict["fault"] for verdict in verdicts]
         expected = [verdict["probabilities"][name] for verdict in verdicts for name in metadata["classes"]]
         assert outputs["probabilities"] == pytest.approx(expected, abs=1e-3)
@@ -84,7 +93,12 @@ def test_any_tensor_survives_the_parser(tensor):
 
 
 @settings(max_examples=400)
-@given(st.integers(0, 160), st.integers(0, 8), st.binary(max_size=8), st.none() | st.binary(max_size=4) | st.integers(0, 200))
+@given(
+    st.integers(0, 160),
+    st.integers(0, 8),
+    st.binary(max_size=8),
+    st.none() | st.binary(max_size=4) | st.integers(0, 200),
+)
 def test_a_damaged_body_is_refused_or_read_whole(at, removed, inserted, header):
     body, length = binary_request(np.ones((2, 4), np.float32))
     header = header if isinstance(header, bytes) else str(length if header is None else header).encode()

@@ -17,8 +17,16 @@ def tritonclient(port, batch):
     assert not client.is_model_ready("missing")
     name = client.get_model_metadata("simulated")["inputs"][0]["name"]
     tensor = http.InferInput(name, batch.shape, "FP32").set_data_from_numpy(batch)
-    named = [http.InferRequestedOutput("fault", binary_data=False), http.InferRequestedOutput("probabilities")]
-    for options in ({}, {"outputs": named}, {"request_compression_algorithm": "gzip"}, {"request_compression_algorithm": "deflate"}):
+    named = [
+        http.InferRequestedOutput("fault", binary_data=False),
+        http.InferRequestedOutput("probabilities"),
+    ]
+    for options in (
+        {},
+        {"outputs": named},
+        {"request_compression_algorithm": "gzip"},
+        {"request_compression_algorithm": "deflate"},
+    ):
         result = client.infer("simulated", [tensor], **options)
         yield result.as_numpy("fault"), result.as_numpy("probabilities")
 
@@ -43,4 +51,8 @@ def kserve(port, batch):
 if __name__ == "__main__":
     library, port, path = sys.argv[1:]
     results = {"tritonclient": tritonclient, "kserve": kserve}[library](port, np.load(path))
-    print(json.dumps([{"fault": faults.astype(str).tolist(), "probabilities": p.tolist()} for faults, p in results]))
+    print(
+        json.dumps(
+            [{"fault": faults.astype(str).tolist(), "probabilities": p.tolist()} for faults, p in results]
+        )
+    )

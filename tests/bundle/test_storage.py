@@ -57,7 +57,9 @@ def test_saving_keeps_the_hash_and_the_users_files(folder):
     (folder / "notes.txt").write_text("mine")
     bundle = load_bundle(folder)
     save_bundle(bundle)
-    assert load_bundle(folder).manifest.model_dump(exclude={"sha256"}) == bundle.manifest.model_dump(exclude={"sha256"})
+    assert load_bundle(folder).manifest.model_dump(exclude={"sha256"}) == bundle.manifest.model_dump(
+        exclude={"sha256"}
+    )
     assert (folder / "notes.txt").read_text() == "mine"
 
 
@@ -80,7 +82,16 @@ def test_an_interrupted_save_leaves_the_old_bundle(folder, monkeypatch, step, fa
 
 def test_a_broken_bundle_ends_start_up(folder, tmp_path):
     (folder / "model.onnx").write_bytes(b"torn")
-    command = [QDVMD, "serve", "--engines", tmp_path, "--port", str(free_port()), "--state", tmp_path / "state"]
+    command = [
+        QDVMD,
+        "serve",
+        "--engines",
+        tmp_path,
+        "--port",
+        str(free_port()),
+        "--state",
+        tmp_path / "state",
+    ]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert ended.returncode == 1
     assert str(folder / "model.onnx") in ended.stderr

@@ -50,7 +50,10 @@ def test_a_folder_is_a_class(folders):
 )
 def test_a_manifest_reads_as_people_save_it(folders, text):
     (folders / "manifest.csv").write_bytes(text.encode())
-    assert [(record.source, record.label) for record in load(folders).records] == [("good/a.wav", "ok"), ("worn/a.wav", "worn")]
+    assert [(record.source, record.label) for record in load(folders).records] == [
+        ("good/a.wav", "ok"),
+        ("worn/a.wav", "worn"),
+    ]
 
 
 def test_mixed_rates_are_brought_to_one_band(folders):
@@ -84,7 +87,12 @@ def write_table(path, columns):
 
 
 def test_a_table_with_a_clock_is_a_time_series(tmp_path):
-    columns = {"time": np.arange(2000) / 500, "Ia": signal(0, 2000), "Ib": signal(1, 2000), "fault": np.repeat([0, 1], 1000)}
+    columns = {
+        "time": np.arange(2000) / 500,
+        "Ia": signal(0, 2000),
+        "Ib": signal(1, 2000),
+        "fault": np.repeat([0, 1], 1000),
+    }
     dataset = load(write_table(tmp_path / "log.csv", columns))
     assert (dataset.channel_names, dataset.classes) == (("Ia", "Ib"), ["0", "1"])
     assert dataset.sample_rate_hz == pytest.approx(500)
@@ -94,7 +102,12 @@ def test_a_table_with_a_clock_is_a_time_series(tmp_path):
 def test_unrelated_rows_are_snapshots_even_when_sorted_by_label(tmp_path, order):
     random = np.random.default_rng(0)
     labels = order(random.integers(3, size=900))
-    columns = {"id": np.arange(900), "volts": random.random(900) + labels, "amps": random.random(900), "label": labels}
+    columns = {
+        "id": np.arange(900),
+        "volts": random.random(900) + labels,
+        "amps": random.random(900),
+        "label": labels,
+    }
     dataset = load(write_table(tmp_path / "rows.csv", columns))
     assert (dataset.channel_names, dataset.sample_rate_hz) == (("volts", "amps"), None)
 
@@ -109,7 +122,9 @@ def test_no_sample_is_shared_or_lost(lengths_by_class, by, groups_cross_classes)
     for label, lengths in enumerate(lengths_by_class):
         for number, length in enumerate(lengths):
             group = str(number) if groups_cross_classes else f"{label}/{number}"
-            records.append(Record(np.arange(total, total + length)[None], str(label), group, group, 1000, ("1",)))
+            records.append(
+                Record(np.arange(total, total + length)[None], str(label), group, group, 1000, ("1",))
+            )
             total += length
     split = split_dataset(Dataset(records, 500, []), SplitSpec(by=by), 32)
     parts = (split.train, split.validation, split.test)
@@ -119,9 +134,15 @@ def test_no_sample_is_shared_or_lost(lengths_by_class, by, groups_cross_classes)
 
 
 def test_groups_stay_whole_and_the_report_says_so():
-    records = [Record(signal(0)[None], label, day, day, 1000, ("1",)) for label in "ab" for day in ("mon", "tue", "wed")]
+    records = [
+        Record(signal(0)[None], label, day, day, 1000, ("1",))
+        for label in "ab"
+        for day in ("mon", "tue", "wed")
+    ]
     split = split_dataset(Dataset(records, 500, []), SplitSpec(), 32)
-    assert not {record.group for record in split.test} & {record.group for record in split.train + split.validation}
+    assert not {record.group for record in split.test} & {
+        record.group for record in split.train + split.validation
+    }
     assert "by recording or group" in split.description
 
 
@@ -137,12 +158,16 @@ def test_cwru_is_fetched_resumed_and_ready_for_its_recipe(tmp_path):
 
     def publish(number):
         variables = {"X098_DE_time": signal(0)}  # as 99.mat does, each holds another record first
-        variables |= {f"X{number:03}_{end}_time": signal([number, seed]) for seed, end in enumerate(("DE", "FE"))}
+        variables |= {
+            f"X{number:03}_{end}_time": signal([number, seed]) for seed, end in enumerate(("DE", "FE"))
+        }
         savemat(tmp_path / f"{number}.mat", variables, oned_as="column")
 
     for number in numbers[:-1]:
         publish(number)
-    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}"
         with pytest.raises(TrainingError, match=rf"{numbers[-1]}\.mat.*404"):

@@ -24,12 +24,18 @@ def broken_rules(network):
     model = onnx.load_from_string(network)
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     makers = {output: node for node in model.graph.node for output in node.output}
-    rules = [("opset", [(o.domain, o.version) for o in model.opset_import] == [("", 13)]), ("IR", model.ir_version <= 7)]
+    rules = [
+        ("opset", [(o.domain, o.version) for o in model.opset_import] == [("", 13)]),
+        ("IR", model.ir_version <= 7),
+    ]
     for node in model.graph.node:
         rules.append((f"operator {node.op_type}", node.op_type in OPERATORS))
         if node.op_type == "Conv":
             taps = next(attribute.ints for attribute in node.attribute if attribute.name == "kernel_shape")
-            rules += [("2-D", len(taps) == 2), ("plain bias", all(name in constants for name in node.input[2:]))]
+            rules += [
+                ("2-D", len(taps) == 2),
+                ("plain bias", all(name in constants for name in node.input[2:])),
+            ]
         if node.op_type in ("QuantizeLinear", "DequantizeLinear"):
             scale, zero_point = constants[node.input[1]], constants[node.input[2]]
             quantiser = node if node.op_type == "QuantizeLinear" else makers.get(node.input[0])
@@ -37,7 +43,10 @@ def broken_rules(network):
                 ("int8 zero point of 0", zero_point.dtype == np.int8 and not zero_point.any()),
                 ("positive scale", (scale > 0).all()),
                 ("float weights behind a pair", quantiser is not None),
-                ("per-channel on weights alone", scale.size == 1 or not quantiser or quantiser.input[0] in constants),
+                (
+                    "per-channel on weights alone",
+                    scale.size == 1 or not quantiser or quantiser.input[0] in constants,
+                ),
             ]
     return {rule for rule, is_kept in rules if not is_kept}
 

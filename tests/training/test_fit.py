@@ -18,7 +18,12 @@ from qdvmd_train.recipe import Recipe
 from tests.serving import running_service
 
 LABELS = {"normal": "healthy", "outer_race": "<b>pitted $x$"}
-TINY = {"data": {"path": "."}, "input": {"window": 64}, "vmd": {"k": 2, "alpha": 2000}, "schedule": {"steps": 120, "batch": 32}}
+TINY = {
+    "data": {"path": "."},
+    "input": {"window": 64},
+    "vmd": {"k": 2, "alpha": 2000},
+    "schedule": {"steps": 120, "batch": 32},
+}
 
 
 def run(*arguments):
@@ -31,7 +36,9 @@ def fitted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fit")
     for fault, label in LABELS.items():
         (folder / "data" / label).mkdir(parents=True)
-        wavfile.write(folder / "data" / label / "a.wav", 12000, simulate_bearing(fault, duration_s=2).astype(np.float32))
+        wavfile.write(
+            folder / "data" / label / "a.wav", 12000, simulate_bearing(fault, duration_s=2).astype(np.float32)
+        )
     status, output = run("fit", folder / "data", "--out", folder / "pump", "--steps", 100)
     assert status == 0, output
     return folder
@@ -42,7 +49,10 @@ def test_class_folders_become_a_served_model_that_ignores_gain(fitted):
         for fault, label in LABELS.items():
             for gain in (0.01, 100):
                 request = {"samples": (gain * simulate_bearing(fault, rpm=1750)).tolist()}
-                assert httpx.post(f"{service.url}/v1/diagnose", json=request, trust_env=False).json()["fault"] == label
+                assert (
+                    httpx.post(f"{service.url}/v1/diagnose", json=request, trust_env=False).json()["fault"]
+                    == label
+                )
 
 
 def test_the_report_stands_alone_warns_and_keeps_labels_as_text(fitted):
@@ -78,16 +88,22 @@ def test_a_folder_of_other_files_is_not_overwritten(fitted):
 def three_phases(weak_b, seed):
     turns = np.arange(3000) / 20.3 + np.arange(3)[:, None] / 3
     noise = 0.02 * np.random.default_rng(seed).standard_normal(turns.shape)
-    return (np.sin(2 * np.pi * turns) * np.array([[1], [0.7 if weak_b else 1], [1]]) + noise).astype(np.float32)
+    return (np.sin(2 * np.pi * turns) * np.array([[1], [0.7 if weak_b else 1], [1]]) + noise).astype(
+        np.float32
+    )
 
 
 def test_phase_imbalance_is_learned_reproducibly_and_without_the_test_data(tmp_path):
     recipe = Recipe.model_validate(TINY)
-    records = [Record(three_phases(n, n), name, name, name, 1000, ("a", "b", "c")) for n, name in enumerate(["even", "weak_b"])]
+    records = [
+        Record(three_phases(n, n), name, name, name, 1000, ("a", "b", "c"))
+        for n, name in enumerate(["even", "weak_b"])
+    ]
     dataset = Dataset(records, 500, [])
     split = split_dataset(dataset, recipe.split, 64)
     bundle, blind = (
-        fitting.train(recipe, dataset, of_run, tmp_path, progress=False).bundle for of_run in (split, replace(split, test=[]))
+        fitting.train(recipe, dataset, of_run, tmp_path, progress=False).bundle
+        for of_run in (split, replace(split, test=[]))
     )
     assert (bundle.networks, bundle.manifest) == (blind.networks, blind.manifest)
     assert [Diagnoser(bundle).diagnose(50 * three_phases(n, 7)).fault for n in (0, 1)] == ["even", "weak_b"]
@@ -103,13 +119,18 @@ def test_the_papers_network_and_schedule_train(tmp_path):
     recipe = Recipe.model_validate(TINY | paper)
     records = [Record(three_phases(n, n)[1:2], str(n), "", "", 1000, ("b",)) for n in (0, 1)]
     dataset = Dataset(records, 500, [])
-    trained = fitting.train(recipe, dataset, split_dataset(dataset, recipe.split, 64), tmp_path, progress=False)
+    trained = fitting.train(
+        recipe, dataset, split_dataset(dataset, recipe.split, 64), tmp_path, progress=False
+    )
     assert fitting.with_scores(trained.bundle, trained).manifest.training.scores["one_window"].errors == 0
 
 
 def test_a_snapshot_table_becomes_a_model(tmp_path):
     random = np.random.default_rng(0)
-    rows = [f"{random.normal(230 - 40 * sag, 5):.1f};{random.random():.2f};{'sag' if sag else 'ok'}" for sag in random.integers(2, size=400)]
+    rows = [
+        f"{random.normal(230 - 40 * sag, 5):.1f};{random.random():.2f};{'sag' if sag else 'ok'}"
+        for sag in random.integers(2, size=400)
+    ]
     (tmp_path / "rows.csv").write_text("\n".join(["volts;load;label", *rows]).replace(".", ","))
     assert run("fit", tmp_path / "rows.csv", "--out", tmp_path / "supply", "--steps", 100)[0] == 0
     diagnoser = Diagnoser.load(tmp_path / "supply")

@@ -106,7 +106,9 @@ class Recipe(Section):
         return self.augment
 
 
-def make_recipe(source: Path, overrides: dict[str, Any] | None = None, data_root: Path | None = None) -> Recipe:
+def make_recipe(
+    source: Path, overrides: dict[str, Any] | None = None, data_root: Path | None = None
+) -> Recipe:
     """The recipe in a TOML file, or the default one for the data at `source`.
 
     `overrides` have dotted names, such as `input.window`; those that are None are passed over.

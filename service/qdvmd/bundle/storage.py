@@ -68,7 +68,9 @@ def load_bundle(folder: Path) -> Bundle:
 def check_destination(folder: Path) -> None:
     """Before minutes of training: a bundle can be written here, and would hide no other folder's files."""
     if folder.exists() and not (folder.is_dir() and (is_bundle(folder) or not any(folder.iterdir()))):
-        raise BundleError(folder, "exists, and is neither a bundle nor empty; name a folder for this one model")
+        raise BundleError(
+            folder, "exists, and is neither a bundle nor empty; name a folder for this one model"
+        )
     parent = next(parent for parent in folder.resolve().parents if parent.exists())
     if not (parent.is_dir() and os.access(parent, os.W_OK)):
         raise BundleError(folder, f"cannot be written in {parent}")

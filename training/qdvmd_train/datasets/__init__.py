@@ -5,4 +5,13 @@ from qdvmd_train.datasets.records import Dataset, Record
 from qdvmd_train.datasets.specs import DataSpec, SplitSpec
 from qdvmd_train.datasets.splitting import Split, split_dataset
 
-__all__ = ["DataSpec", "Dataset", "Record", "Split", "SplitSpec", "load_dataset", "read_records", "split_dataset"]
+__all__ = [
+    "DataSpec",
+    "Dataset",
+    "Record",
+    "Split",
+    "SplitSpec",
+    "load_dataset",
+    "read_records",
+    "split_dataset",
+]

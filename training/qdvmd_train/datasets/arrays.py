@@ -25,7 +25,9 @@ def stacked_records(path: Path, spec: DataSpec) -> list[Record]:
         raise TrainingError(f"{path}: expected the arrays x and label ({error})") from None
     names = spec.channels or tuple(str(number + 1) for number in range(events.shape[2]))
     if events.shape[::2] != (*labels.shape, len(names)) or not np.isfinite(events).all():
-        raise TrainingError(f"{path}: expected x to be finite, and (labels, samples, channels); got {events.shape}")
+        raise TrainingError(
+            f"{path}: expected x to be finite, and (labels, samples, channels); got {events.shape}"
+        )
     if spec.rate_hz is None:
         raise TrainingError(f"{path}: states no sample rate; give it with --rate")
     sources = [f"{path.name}, event {number + 1}" for number in range(len(events))]
@@ -44,5 +46,7 @@ def simulated_records(simulation: Simulation) -> list[Record]:
                 fault, duration_s=simulation.duration_s, sample_rate_hz=_SIMULATED_RATE_HZ, rpm=rpm, seed=seed
             )
             machine = f"machine {seed - _FIRST_SEED + 1}"
-            records.append(Record(samples[None], fault, machine, machine, _SIMULATED_RATE_HZ, ("acceleration",)))
+            records.append(
+                Record(samples[None], fault, machine, machine, _SIMULATED_RATE_HZ, ("acceleration",))
+            )
     return records

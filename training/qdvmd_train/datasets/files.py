@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path, PureWindowsPath
 
-
 from qdvmd.errors import TrainingError
 from qdvmd.recordings import SUFFIXES, Table, read_recording
 from qdvmd_train.datasets.labels import as_texts, group_column, label_columns, labels_of
@@ -42,7 +41,13 @@ class Entry:
         # "DE" finds X105_DE_time in one file and X106_DE_time in the next.
         names = self.channels or spec.channels or recording.channel_names
         return Record(
-            recording.samples, self.label, self.group or self.file, self.file, rate_hz, names, recording.filled_samples
+            recording.samples,
+            self.label,
+            self.group or self.file,
+            self.file,
+            rate_hz,
+            names,
+            recording.filled_samples,
         )
 
 
@@ -62,7 +67,9 @@ def folder_entries(folder: Path) -> list[Entry]:
             raise TrainingError(f"{class_folder}: holds no recording; the kinds are {', '.join(SUFFIXES)}")
         entries += [Entry(folder, file.relative_to(folder).as_posix(), class_folder.name) for file in files]
     if not entries:
-        raise TrainingError(f"{folder}: expected a folder for each class, or a {MANIFEST}; or name one labelled table")
+        raise TrainingError(
+            f"{folder}: expected a folder for each class, or a {MANIFEST}; or name one labelled table"
+        )
     return entries
 
 
@@ -88,11 +95,15 @@ def manifest_entries(table: Table, spec: DataSpec) -> list[Entry]:
         try:
             rate_hz = float(rate) if rate else None
         except ValueError:
-            raise TrainingError(f"{table.path}: data row {number}: expected a rate in Hz, got {rate!r}") from None
+            raise TrainingError(
+                f"{table.path}: data row {number}: expected a rate in Hz, got {rate!r}"
+            ) from None
         if not file:
             raise TrainingError(f"{table.path}: data row {number} has no file")
         names = tuple(name.strip() for name in channels.split(_CHANNEL_SEPARATOR) if name.strip())
-        entries.append(Entry(table.path.parent, PureWindowsPath(file).as_posix(), label, group, rate_hz, names))
+        entries.append(
+            Entry(table.path.parent, PureWindowsPath(file).as_posix(), label, group, rate_hz, names)
+        )
     return sorted(entries, key=lambda entry: (entry.label, entry.file))
 
 

@@ -106,7 +106,12 @@ def search_curve(axes: Axes, values: Float64s, name: str) -> None:
 
 def probability_evolution(axes: Axes, probabilities: Float64s, values: Sequence[float], name: str) -> None:
     steps = np.arange(1, len(probabilities) + 1)
-    _curves(axes, {f"{name} {v:g}": (steps, p) for v, p in zip(values, probabilities.T, strict=True)}, "Step", "Probability")
+    _curves(
+        axes,
+        {f"{name} {v:g}": (steps, p) for v, p in zip(values, probabilities.T, strict=True)},
+        "Step",
+        "Probability",
+    )
 
 
 def mode_energy(axes: Axes, modes: ModeView, classes: Sequence[str]) -> None:
@@ -131,8 +136,12 @@ def _one_against_the_rest(judged: Judged) -> dict[str, tuple[np.ndarray, Float64
     return {name: pair for name, pair in members.items() if 0 < pair[0].sum() < len(scores)}
 
 
-def _curves(axes: Axes, curves: Mapping[str, tuple[np.ndarray, np.ndarray]], x_label: str, y_label: str) -> None:
-    lines = [axes.plot(*curve, "-" if number < 10 else "--")[0] for number, curve in enumerate(curves.values())]
+def _curves(
+    axes: Axes, curves: Mapping[str, tuple[np.ndarray, np.ndarray]], x_label: str, y_label: str
+) -> None:
+    lines = [
+        axes.plot(*curve, "-" if number < 10 else "--")[0] for number, curve in enumerate(curves.values())
+    ]
     axes.set(xlabel=x_label, ylabel=y_label)
     if 0 < len(curves) <= _MOST_IN_A_LEGEND:
         axes.legend(lines, list(curves), fontsize="small")

@@ -50,7 +50,9 @@ def render_report(fit: Fit) -> str:
         cautions="".join(f"<li>{escape(text)}</li>" for text in _cautions(fit, measured)),
         scores=_score_table(measured),
         facts=_table(None, _facts(fit)),
-        figures="".join(f"<h2>{title}</h2><div class=figures>{html}</div>" for title, html in drawn.items() if html),
+        figures="".join(
+            f"<h2>{title}</h2><div class=figures>{html}</div>" for title, html in drawn.items() if html
+        ),
     )
 
 
@@ -75,7 +77,14 @@ def _score_table(measured: Measurements) -> str:
 
     def row(name: str, judged: Judged) -> list[object]:
         wrong, refused = np.sum(judged.named & ~judged.right), np.sum(~judged.named)
-        return [name, f"{judged.right.mean():.2%}", wrong, refused, len(judged.truth), f"{judged.score().macro_f1:.4f}"]
+        return [
+            name,
+            f"{judged.right.mean():.2%}",
+            wrong,
+            refused,
+            len(judged.truth),
+            f"{judged.score().macro_f1:.4f}",
+        ]
 
     heads = ("", "Right", "A wrong class", "No class", "Verdicts", "Macro-F1")
     return _table(heads, (row(name, judged) for name, judged in verdicts.items()))
@@ -100,8 +109,14 @@ def _facts(fit: Fit) -> Iterator[tuple[str, str]]:
 def _error_figures(measured: Measurements) -> Iterator[str]:
     judged = measured.windows["float32"]
     yield _figure("Confusion matrix, in windows.", figures.confusion, judged)
-    verdicts = {"one window": judged} | ({f"{POOLED_WINDOWS} pooled": measured.pooled} if measured.pooled else {})
-    yield _figure("Calibration. Below the line it is too sure; a larger mark is more verdicts.", figures.calibration, verdicts)
+    verdicts = {"one window": judged} | (
+        {f"{POOLED_WINDOWS} pooled": measured.pooled} if measured.pooled else {}
+    )
+    yield _figure(
+        "Calibration. Below the line it is too sure; a larger mark is more verdicts.",
+        figures.calibration,
+        verdicts,
+    )
     if measured.in_noise:
         yield _figure("Accuracy against noise. The remainder is unknown.", figures.noise, measured.in_noise)
     yield _figure("ROC of each class against the rest, with its area.", figures.roc, judged)
@@ -112,7 +127,11 @@ def _device_figures(measured: Measurements) -> Iterator[str]:
     exact, quantised = measured.windows["float32"], measured.windows["int8"]
     differing = f"{np.sum(exact.faults != quantised.faults)} of {len(exact.faults)} verdicts differ"
     yield _figure(f"Float against INT8: {differing}.", figures.float_against_int8, measured.windows)
-    yield _figure("Latency on the training machine; qdvmd bench gives the device's.", figures.latency, measured.latencies_s)
+    yield _figure(
+        "Latency on the training machine; qdvmd bench gives the device's.",
+        figures.latency,
+        measured.latencies_s,
+    )
 
 
 def _training_figures(fit: Fit) -> Iterator[str]:
@@ -123,15 +142,33 @@ def _training_figures(fit: Fit) -> Iterator[str]:
 
 def _decomposition_figures(fit: Fit, measured: Measurements) -> Iterator[str]:
     if search := fit.tested.search:
-        yield _figure(f"QIPO's reward. It chose K {search.k}, alpha {search.alpha:g}.", figures.search_curve, search.rewards, "Reward")
-        yield _figure("QIPO's energy: less means narrower modes that leave less out.", figures.search_curve, search.energies, "Energy")
+        yield _figure(
+            f"QIPO's reward. It chose K {search.k}, alpha {search.alpha:g}.",
+            figures.search_curve,
+            search.rewards,
+            "Reward",
+        )
+        yield _figure(
+            "QIPO's energy: less means narrower modes that leave less out.",
+            figures.search_curve,
+            search.energies,
+            "Energy",
+        )
         for name, probabilities, values in (
             ("K", search.k_probabilities, search.k_values),
             ("alpha", search.alpha_probabilities, search.alpha_values),
         ):
-            yield _figure(f"Probability evolution of {name}.", figures.probability_evolution, probabilities, values, name)
+            yield _figure(
+                f"Probability evolution of {name}.",
+                figures.probability_evolution,
+                probabilities,
+                values,
+                name,
+            )
     if modes := measured.modes:
-        yield _figure("Energy heat map: percent by class and mode.", figures.mode_energy, modes, fit.dataset.classes)
+        yield _figure(
+            "Energy heat map: percent by class and mode.", figures.mode_energy, modes, fit.dataset.classes
+        )
         caption = f"Reconstruction of a typical window. Mean squared error {modes.mean_squared_error:.4f} of its variance."
         yield _figure(caption, figures.reconstruction, modes)
 
@@ -147,5 +184,7 @@ def _figure(caption: str, draw: Callable[..., None], *arguments: object) -> str:
 def _table(heads: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> str:
     html = "<tr>" + "".join(f"<th>{head}</th>" for head in heads) if heads else ""
     for name, *cells in rows:
-        html += f"<tr><th>{escape(str(name))}</th>" + "".join(f"<td>{escape(str(cell))}</td>" for cell in cells)
+        html += f"<tr><th>{escape(str(name))}</th>" + "".join(
+            f"<td>{escape(str(cell))}</td>" for cell in cells
+        )
     return f"<table>{html}</table>"

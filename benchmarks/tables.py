@@ -1,0 +1,18 @@
+"""Markdown tables, printed and set into the page that carries them."""
+
+import re
+from pathlib import Path
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def publish(page, name, heads, rows):
+    """Replace what stands between `<!-- name -->` and `<!-- end -->` in docs/`page`."""
+    lines = [heads, ["---"] * len(heads), *rows]
+    table = "".join(f"| {' | '.join(map(str, cells))} |\n" for cells in lines)
+    print(table, flush=True)
+    place = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    text, places = place.subn(lambda _: table, (DOCS / page).read_text("utf-8"))
+    if places != 1:
+        raise ValueError(f"docs/{page} has no place for the table {name}")
+    (DOCS / page).write_text(text, "utf-8")

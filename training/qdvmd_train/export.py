@@ -92,7 +92,7 @@ def _fold_dense_norms(network: nn.Module) -> nn.Module:
     folded = copy.deepcopy(network).eval()
     for block in folded.modules():
         if isinstance(block, nn.Sequential) and len(block) > 1 and isinstance(block[1], nn.BatchNorm1d):
-            block[0], block[1] = fuse_linear_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[arg-type]
+            block[0], block[1] = fuse_linear_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[type-var]
     return folded
 
 

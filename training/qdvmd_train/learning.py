@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -54,7 +55,7 @@ def learn(
         penalised = network.dense[0].weight
         others = [parameter for parameter in network.parameters() if parameter is not penalised]
         # An L2 penalty of w has the gradient of a weight decay of 2w.
-        groups = [{"params": others}, {"params": [penalised], "weight_decay": 2 * schedule.weight_decay}]
+        groups: list[dict[str, Any]] = [{"params": others}, {"params": [penalised], "weight_decay": 2 * schedule.weight_decay}]
         optimiser = torch.optim.Adam(groups, schedule.learning_rate, fused=True)
         plateau = ReduceLROnPlateau(
             optimiser, factor=0.5, patience=_PAPER_HALVE_AFTER_EPOCHS - 1, min_lr=_PAPER_MIN_LEARNING_RATE

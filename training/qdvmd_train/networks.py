@@ -96,7 +96,7 @@ def build_network(shape: Shape, spec: NetworkSpec) -> LightCnn:
         if spec.feature_units > 8 and (feature_weights > spec.max_parameters / 4 or not spec.conv_channels):
             spec = spec.model_copy(update={"feature_units": spec.feature_units - 4})
         elif min(spec.conv_channels, default=0) > 8:
-            spec = spec.model_copy(update={"conv_channels": [width * 7 // 8 for width in spec.conv_channels]})
+            spec = spec.model_copy(update={"conv_channels": tuple(width * 7 // 8 for width in spec.conv_channels)})
         else:
             raise TrainingError(
                 f"{shape.channels} channels do not fit a network of {spec.max_parameters} parameters; "
@@ -119,7 +119,7 @@ def _build(shape: Shape, spec: NetworkSpec) -> LightCnn:
     return LightCnn(_strided_branch(shape, spec.conv_channels), spec.conv_channels[-1], shape, spec)
 
 
-def _strided_branch(shape: Shape, widths: list[int]) -> nn.Sequential:
+def _strided_branch(shape: Shape, widths: tuple[int, ...]) -> nn.Sequential:
     stride = max(shape.samples // _STEM_STEPS, 1)
     taps = max(4 * stride, _TAPS)
     if shape.rows <= _MAX_FULL_STEM_ROWS:

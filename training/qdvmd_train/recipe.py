@@ -37,7 +37,7 @@ class VmdSpec(Section):
 
 class NetworkSpec(Section):
     design: Literal["lcnn", "paper"] = "lcnn"
-    conv_channels: list[PositiveInt] = [24, 48, 64, 64]
+    conv_channels: tuple[PositiveInt, ...] = (24, 48, 64, 64)
     """The stem, then each separable block. With none, the network is its feature branch alone."""
     feature_units: PositiveInt = 80
     dense_units: PositiveInt = 128

@@ -34,7 +34,7 @@ def build_openapi(app: FastAPI, models: Models) -> dict[str, Any]:
         return {"$ref": f"#/components/schemas/{type_.__name__}"}
 
     refusal = {"description": "Refused", "content": {problems.MEDIA_TYPE: {"schema": reference(Problem)}}}
-    paths = {}
+    paths: dict[str, Any] = {}
     for route in SIGNAL_ROUTES:
         as_json = {"schema": reference(route.parser.request_type), "examples": _examples(models)}
         as_binary = {"schema": _BYTES}

@@ -31,7 +31,8 @@ class _Names(click.types.StringParamType):
 def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
     """`--some-name`, which is also the variable QDVMD_SOME_NAME."""
     variable = f"QDVMD_{flag.split('/')[0].removeprefix('--').replace('-', '_').upper()}"
-    return click.option(flag, *names, envvar=variable, show_envvar=True, **{"show_default": True} | settings)
+    settings.setdefault("show_default", True)
+    return click.option(flag, *names, envvar=variable, show_envvar=True, **settings)
 
 
 def in_shell_terms(error: QdvmdError) -> str:

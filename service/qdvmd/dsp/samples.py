@@ -29,7 +29,7 @@ def as_rows(samples: ArrayLike, field: str) -> Floats:
         raise InputError(field, problem, cause="shape")
     dtype = np.float32 if array.dtype == np.float32 else np.float64
     # A read-only array is another type to numba, which would compile every kernel again.
-    rows = np.array(array, dtype, copy=None if array.flags.writeable else True, order="C", ndmin=2)
+    rows: Floats = np.array(array, dtype, copy=None if array.flags.writeable else True, order="C", ndmin=2)
     index = _first_unusable(rows.reshape(-1))
     if index >= 0:
         position = "".join(f"[{i}]" for i in np.unravel_index(index, array.shape))

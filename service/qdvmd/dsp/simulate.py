@@ -68,7 +68,7 @@ def simulate_bearing(
 
 
 def _housing_response(
-    frequencies_hz: NDArray[np.float64], random: np.random.Generator
+    frequencies_hz: NDArray[np.floating], random: np.random.Generator
 ) -> NDArray[np.complex128]:
     """Two damped resonances, each with a gain of at most one."""
     response = np.zeros(frequencies_hz.size, np.complex128)

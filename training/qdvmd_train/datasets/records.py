@@ -29,7 +29,7 @@ class Record:
 
     @property
     def length(self) -> int:
-        return self.samples.shape[1]
+        return int(self.samples.shape[1])
 
     def part(self, columns: slice | NDArray[np.bool_]) -> Self:
         return replace(self, samples=self.samples[:, columns], rows=None)

@@ -45,7 +45,7 @@ class DataSpec(Section):
     channels: tuple[str, ...] = ()
     label_columns: tuple[str, ...] = ()
     """Several are joined, as flags are: 1, 0, 0, 1 is the label "1001"."""
-    labels: dict[str, str] = {}
+    labels: dict[str, str] = Field(default_factory=dict)
     """New names for labels. An empty one leaves that class out."""
     group_column: str = "group"
 

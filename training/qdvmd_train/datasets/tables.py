@@ -21,6 +21,7 @@ from qdvmd_train.datasets.specs import DataSpec
 _SHORTEST_WINDOW = 16
 _LAGS = 32
 _GLANCE_ROWS = 20_000
+_WITHOUT_NUMBER_MARKS = str.maketrans("", "", "+-.,eE")
 
 
 def table_records(table: Table, spec: DataSpec) -> list[Record]:
@@ -97,8 +98,8 @@ def _is_spoilt(column: Column) -> bool:
     """Text for the sake of a few cells, which must not cost the model a channel unnoticed."""
     if column.is_numeric or is_time_column(column):
         return False
-    digits = np.strings.translate(column.values[:100], str.maketrans("", "", "+-.,eE"))
-    return bool(np.strings.isdigit(digits).mean() > 0.5)
+    is_number = [text.translate(_WITHOUT_NUMBER_MARKS).isdigit() for text in column.values[:100]]
+    return bool(np.mean(is_number) > 0.5)
 
 
 def _part(column: Column, rows: slice) -> Column:

@@ -64,6 +64,11 @@ def test_a_folder_gives_a_table_in_order(archive):
     assert (result.exit_code, result.stderr) == (0, "")
 
 
+def test_a_recording_with_no_main_outcome_is_not_given_one(tmp_path):
+    np.save(tmp_path / "a.npy", np.hstack([simulate_bearing(fault) for fault in FAULTS]))
+    assert run("diagnose", tmp_path, *MODEL, "--rate", 12000).stdout.split()[5] == "(several)"
+
+
 def test_the_number_of_cores_changes_nothing(archive):
     assert verdicts(archive, *MODEL, "--jobs", 1) == verdicts(archive, *MODEL, "--jobs", 4)
 

@@ -54,7 +54,8 @@ def demo(tmp_path_factory):
         yield service
         log = service.log
     assert "ERROR" not in log
-    assert list(real_state.parent.iterdir()) == []
+    assert not real_state.exists()
+    assert list(real_state.parent.glob("qdvmd*")) == []
 
 
 def test_a_real_record_is_uploaded_and_its_fault_read(open_page, page_service, shared_data):
@@ -138,6 +139,15 @@ def test_a_comtrade_pair_is_dropped_on_a_phone(open_page, page_service):
     assert fits_the_screen(page)
 
 
+def test_a_recording_that_changes_is_not_called_by_one_name(open_page, page_service):
+    page = open_page(page_service.url)
+    page.get_by_label("Model").select_option("simulated")
+    samples = np.hstack([simulate_bearing(fault) for fault in ("normal", "outer_race", "inner_race")])
+    choose_files(page, ("three.wav", wav(samples)))
+    expect(region(page, "Verdict").get_by_role("heading")).to_have_text("Several outcomes")
+    expect(region(page, "Along the recording").get_by_role("table")).to_contain_text("Outer race fault")
+
+
 def test_a_signal_too_short_to_judge_is_drawn(open_page, page_service):
     page = open_page(page_service.url)
     choose_files(page, ("short.wav", wav(simulate_bearing("normal")[:100])))
@@ -200,8 +210,9 @@ def test_the_demo_is_followed_to_an_acknowledged_alarm(open_page, demo):
     page = open_page(f"{demo.url}/#/machines")
     rows = page.get_by_role("listitem")
     expect(rows.filter(has_text="Simulated")).to_have_count(4)
+    # An alarm that gets worse must be acknowledged again, so this waits for the worst.
     expect(rows.first).to_contain_text(
-        re.compile("Cooling water pump.*1 alarm to acknowledge"), timeout=60_000
+        re.compile("Danger.*Cooling water pump.*1 alarm to acknowledge"), timeout=60_000
     )
     expect(rows).to_contain_text(["Cooling", "Learning", "Normal", "Stopped"])
     rows.first.click()

@@ -4,7 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import welch
 
+from qdvmd import Diagnoser
+from qdvmd.diagnosis import plots
 from qdvmd.diagnosis.plots import mean_spectrum, thin_waveform
+from qdvmd.diagnosis.stopwatch import Stopwatch
 
 
 @given(length=st.integers(1, 5000), most_points=st.integers(1, 300), place=st.floats(0, 1))
@@ -29,3 +32,14 @@ def test_the_spectrum_of_noise_is_scipys():
     samples = np.random.default_rng(0).normal(size=40 * 8192)
     _, power = welch(samples, nperseg=8192, scaling="spectrum")
     assert mean_spectrum(samples, 1).amplitudes[2:-1] == pytest.approx(np.sqrt(power[2:-1]), rel=1e-3)
+
+
+@pytest.mark.parametrize("most_rows", [100, 7])
+def test_rows_along_a_table_are_never_pooled(monkeypatch, most_rows):
+    monkeypatch.setattr(plots, "_MOST_ROWS", most_rows)
+    diagnoser = Diagnoser.load("drivetrain")
+    rows = np.random.default_rng(0).uniform(size=(len(diagnoser.manifest.input.channels), 50))
+    evidence = diagnoser.score(diagnoser.prepare(rows, None, {}, Stopwatch()).windows)
+    timeline = plots.verdicts_along(diagnoser, evidence)
+    assert timeline.faults == [diagnoser.diagnose(row).fault for row in rows.T[:: timeline.step_windows]]
+    assert len(set(timeline.faults)) > 1

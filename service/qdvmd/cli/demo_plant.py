@@ -28,7 +28,9 @@ POINT = "drive_end"
 HISTORY_S = 45
 """How long the machines have run when the demo starts, so that there is a normal and a trend to see."""
 FAULT_FROM_S = 10
-FAULT_GROWS_FOR_S = 60
+FAULT_GROWS_FOR_S = 20
+DAMAGE_RANGE = (0.4, 1.5)
+"""A spall breaks out at once. The simulated model was not trained on fainter faults, and misnames them."""
 
 _LOOP_S = 60  # a whole number of turns at any whole rpm, so the signal repeats with no click
 
@@ -60,9 +62,9 @@ class SimulatedMachine:
         healthy = self._healthy[since_start_s % _LOOP_S]
         if since_start_s >= self.stops_at_s:
             return np.random.default_rng().normal(0, 1e-3, RATE_HZ).astype(np.float32), 0
-        damage = min((since_start_s - FAULT_FROM_S) / FAULT_GROWS_FOR_S, 1)
-        if self.fault is None or damage <= 0:
+        if self.fault is None or since_start_s < FAULT_FROM_S:
             return healthy, self.rpm
+        damage = np.interp(since_start_s - FAULT_FROM_S, [0, FAULT_GROWS_FOR_S], DAMAGE_RANGE)
         return healthy + np.float32(damage) * self._faulty[since_start_s % _LOOP_S], self.rpm
 
     @cached_property

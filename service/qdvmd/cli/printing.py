@@ -81,7 +81,8 @@ class ReadableTable(Printer):
             self._has_header = True
         fault = verdict.fault
         confidence = "-" if verdict.confidence is None else f"{min(verdict.confidence, 0.999):.1%}"
-        if "rows" in verdict.warnings:
+        has_no_majority = "changes" in verdict.warnings and (verdict.confidence or 1) < 0.5
+        if "rows" in verdict.warnings or has_no_majority:
             fault, confidence = "(several)", "-"
         elif verdict.confidence is None and verdict.envelope and verdict.envelope.fault:
             fault = f"{verdict.envelope.fault} (envelope)"

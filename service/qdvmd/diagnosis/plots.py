@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
+from qdvmd.bundle.schema import SnapshotInput
 from qdvmd.diagnosis.diagnoser import Diagnoser
 from qdvmd.diagnosis.pooling import Evidence, pool, pool_runs
 from qdvmd.dsp.samples import Floats
@@ -14,6 +15,7 @@ from qdvmd.dsp.samples import Floats
 _SPECTRUM_FRAME_SAMPLES = 8192
 _FRAMES_AT_ONCE = 32
 _MOST_STRETCHES = 600
+_MOST_ROWS = 20_000
 
 
 @dataclass
@@ -35,7 +37,10 @@ class Spectrum:
 
 @dataclass
 class Timeline:
-    """The verdict on every `step_windows` windows in a row. The last stretch may be shorter."""
+    """The verdict on every `step_windows` windows in a row. The last stretch may be shorter.
+
+    Rows of readings are independent and are never pooled: there it is the verdict on the first of them.
+    """
 
     step_windows: int
     faults: list[str]
@@ -67,10 +72,11 @@ def mean_spectrum(samples: Floats, sample_rate_hz: float) -> Spectrum:
 
 def verdicts_along(diagnoser: Diagnoser, evidence: Evidence) -> Timeline:
     calibration, windows = diagnoser.manifest.calibration, len(evidence.logits)
-    step = math.ceil(windows / _MOST_STRETCHES)
-    runs = pool_runs(evidence, calibration, step)
+    are_rows = isinstance(diagnoser.manifest.input, SnapshotInput)
+    step = math.ceil(windows / (_MOST_ROWS if are_rows else _MOST_STRETCHES))
+    runs = pool_runs(evidence[::step], calibration, 1) if are_rows else pool_runs(evidence, calibration, step)
     stretches = list(zip(runs.outcomes.tolist(), runs.probabilities, strict=True))
-    if left_over := windows % step:
+    if not are_rows and (left_over := windows % step):
         last = pool(evidence[-left_over:], calibration)
         stretches.append((last.outcome, last.probabilities))
     return Timeline(

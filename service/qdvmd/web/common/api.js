@@ -30,16 +30,16 @@ export class Disconnected extends Error {
 /** `path` is relative, so that the page also works under a proxy's prefix. */
 export async function call(path, { timeoutMs, headers, ...options } = {}) {
   for (;;) {
-    const signals = [options.signal, timeoutMs && AbortSignal.timeout(timeoutMs)].filter(Boolean);
     const sent = tokenHeader();
     let response, body;
     try {
-      const signal = AbortSignal.any(signals);
+      const signal = timeoutMs ? AbortSignal.timeout(timeoutMs) : options.signal;
       response = await fetch(path, { ...options, signal, headers: { ...headers, ...sent }, cache: "no-store" });
       body = await response.blob();
     } catch {
-      options.signal?.throwIfAborted();
+      // With no body, it is told below.
     }
+    options.signal?.throwIfAborted();
     if (!body || GATEWAY_FAILURES.includes(response.status)) {
       markLost();
       throw new Disconnected();

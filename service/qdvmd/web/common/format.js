@@ -2,7 +2,7 @@
 
 // Numbers stand beside the service's English sentences, so they take no other locale's decimal mark.
 const LOCALE = "en-US";
-const HEALTHY = /^(normal|healthy|good|ok|baseline|none|no[ _-]?fault)$/i;
+const HEALTHY = /^(normal|healthy|good|ok|baseline|none|sc_hlt|no[ _-]?fault)$/i;
 const BEARING_FAULT = /^(inner_race|outer_race|ball|cage)(?:_(\d{3}))?$/;
 const TIME_UNITS = [
   [2 * 86400, 86400, "days"],
@@ -48,10 +48,10 @@ export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const words = (name) => sentence(name.replaceAll("_", " "));
 
-/** `inner_race_007` is "Inner race fault, 0.007 in". */
+/** `inner_race_007` is "Inner race fault, 0.007 in", and `a_b_ground` is "A B ground". */
 export function faultName(fault) {
   const [, part, mils] = fault.match(BEARING_FAULT) ?? [];
-  if (!part) return words(fault);
+  if (!part) return words(fault).replace(/(?<=^| )[a-z](?= |$)/g, (phase) => phase.toUpperCase());
   return `${words(part)} fault${mils ? `, 0.${mils}\u00a0in` : ""}`;
 }
 

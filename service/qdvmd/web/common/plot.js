@@ -67,7 +67,7 @@ class SignalPlot extends HTMLElement {
   }
 
   #size() {
-    return { width: Math.max(this.clientWidth, 200), height: this.spec.height ?? 200 };
+    return { width: Math.max(this.clientWidth, 200), height: this.spec.height ?? 230 };
   }
 
   #fit() {
@@ -120,7 +120,7 @@ class SignalPlot extends HTMLElement {
       ticks: { show: false },
       values: (_, ticks) => ticks.map((tick) => (tick == null ? "" : number(tick, 7))),
     };
-    const xAxis = { ...axis, label: x.label, size: 24, space: 80, ...(x.isTime && { values: timeLabels, space: 96 }) };
+    const xAxis = { ...axis, label: x.label, size: 24, space: 80, ...(x.isTime && { values: timeLabels, space: 76 }) };
     const yAxis = { ...axis, label: y.label, space: 32, size: (chart, labels) => widthOf(labels, chart, pen) };
     if (y.isLog) Object.assign(yAxis, { splits: (_, __, min, max) => decades(min, max), filter: (_, ticks) => ticks });
     if (y.lanes) {

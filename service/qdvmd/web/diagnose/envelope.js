@@ -44,10 +44,10 @@ export function envelopeCard({ verdict, envelope_spectrum: spectrum }) {
   const span = spanS.map((edge) => number(edge, 4)).join(" to ");
   return card(
     TITLE,
-    hint(`The ${band} Hz band from ${span} s, at ${quantity(rpm, "rpm")} ${isMeasured ? "as measured" : "as given"}.`),
+    hint(`The ${band} Hz band from ${span}\u00a0s, at ${quantity(rpm, "rpm")} ${isMeasured ? "as measured" : "as given"}.`),
     h("div.row", { role: "radiogroup", "aria-label": "Harmonics of" }, h("span.hint", "Harmonics of"), evidence.map(choice)),
     chart,
-    evidenceTable(evidence),
+    evidenceTable(envelope),
   );
 }
 

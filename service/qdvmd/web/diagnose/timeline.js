@@ -1,6 +1,6 @@
 // The verdict along the recording: one lane for each outcome that occurs.
 
-import { count, duration, faultName, faultTone, number, percent } from "../common/format.js";
+import { duration, faultName, faultTone, number, percent } from "../common/format.js";
 import { blocks } from "../common/marks.js";
 import { card, hint, table } from "../common/parts.js";
 import { plot, steps } from "../common/plot.js";
@@ -21,9 +21,10 @@ export function timelineCard({ timeline, verdict }, model) {
   }));
   const counts = Object.entries(verdict.window_counts).sort(([, one], [, other]) => other - one);
   const thing = windowS ? "window" : "row";
+  const rowsShown = step > 1 ? `one row in ${number(step)}` : "each row";
   return card(
     "Along the recording",
-    hint(`A verdict for every ${windowS ? duration(step * windowS) : count(step, thing)}.`),
+    hint(windowS ? `A verdict for every ${duration(step * windowS)}.` : `The verdict on ${rowsShown}.`),
     plot({
       name: `The verdict along the recording: ${lanes.map(faultName).join(", ")}`,
       height: 56 + LANE_PX * lanes.length,

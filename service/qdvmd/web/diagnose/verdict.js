@@ -15,7 +15,7 @@ export function verdictCard(inspection, request) {
     { "aria-label": "Verdict" },
     h(
       "div.verdict-top",
-      verdict ? headline(verdict) : heading("unsure", "No verdict", inspection.no_verdict_because),
+      verdict ? headline(verdict, inspection.sample_rate_hz ? "window" : "row") : heading("unsure", "No verdict", inspection.no_verdict_because),
       verdict?.confidence != null && probabilities(verdict),
     ),
     verdict && findings(verdict, inspection.channels.length),
@@ -27,10 +27,13 @@ function heading(tone, title, text) {
   return h("div.headline", { "data-tone": tone }, icon(tone), h("div", h("h2", title), h("p", text)));
 }
 
-function headline({ fault, confidence, reason, envelope, severity, warnings, windows, window_counts: counts }) {
+function headline({ fault, confidence, reason, envelope, severity, warnings, windows, window_counts: counts }, thing) {
   if (confidence == null) return heading(faultTone(fault), faultName(fault), reason);
-  const agreeing = windows > 1 ? ` ${number(counts[fault] ?? 0)} of ${count(windows, "window")} agree.` : "";
-  const text = `Confidence ${percent(confidence)}.${agreeing}`;
+  const share = `${number(counts[fault] ?? 0)} of ${count(windows, thing)}`;
+  if (warnings.rows || (warnings.changes && confidence < UNSURE_BELOW)) {
+    return heading("warning", "Several outcomes", `${faultName(fault)} has ${share}.`);
+  }
+  const text = `Confidence ${percent(confidence)}.${windows > 1 ? ` ${share} agree.` : ""}`;
   if (confidence < UNSURE_BELOW) return heading("unsure", `Perhaps: ${faultName(fault)}`, text);
   // A clean bill of health is not shown as one while other evidence speaks against it.
   const isDisputed = envelope?.fault || warnings.changes || ["C", "D"].includes(severity?.zone);

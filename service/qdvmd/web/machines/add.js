@@ -20,7 +20,7 @@ async function askForMachine() {
   const content = [
     h(
       "div.pair",
-      field("Id", textInput("id", { ...ID, placeholder: "such as pump-1" }), "Letters, digits, - _ and ."),
+      field("Id", textInput("id", { ...ID, placeholder: "such as pump-1" }), "No spaces or accents."),
       field("Name", h("input", { name: "name", maxlength: 200, autocomplete: "off" })),
     ),
     h(
@@ -35,7 +35,7 @@ async function askForMachine() {
       h(
         "div.pair",
         field("Point", textInput("point", { ...ID, value: "drive_end" })),
-        field("Axes", textInput("axes", { required: true, value: "x" })),
+        field("Axes", textInput("axes", { required: true, value: "x" }), "Or several: x, y, z"),
       ),
       h("div.pair", field("Sample rate (Hz)", numberInput("rate", { required: true })), unitField("Not vibration")),
       bearingField(choices.bearings),

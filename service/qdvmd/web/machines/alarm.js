@@ -59,7 +59,7 @@ function evidence({ sources, evidence: { time_s: timeS, rpm, anomaly, envelope, 
     severity && finding("severity", zoneTone(severity.zone), severity.summary),
     named && finding("classifier", "idle", `${classification(named)}, by model ${named.model}.`),
     envelope && finding("envelope", "idle", envelope.summary),
-    envelope?.evidence.length > 0 && evidenceTable(envelope.evidence),
+    envelope?.evidence.length > 0 && evidenceTable(envelope),
   );
 }
 

@@ -53,7 +53,7 @@ function heading(asset, point, refresh) {
     "div.title",
     h(
       "div",
-      h("div.row", h("h1", nameOf(asset)), h("span", { role: "status" }, stateBadge(asset.state))),
+      h("div.row", h("h1", nameOf(asset)), h("span.row", { role: "status" }, stateBadge(asset.state))),
       hint(h("code", asset.id), ` · ${count(asset.points.length, "measuring point")}`),
     ),
     h(

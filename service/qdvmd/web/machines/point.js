@@ -13,7 +13,7 @@ export function pointCard(point, asset) {
     { "aria-label": "Measuring point" },
     h("div", h("h2", `Point ${point.name}`), !point.alarm && hint(point.summary)),
     facts({
-      Activity: words(point.activity),
+      Activity: point.activity === "normal" ? "Running" : words(point.activity),
       Speed: reading?.rpm == null ? null : quantity(reading.rpm, "rpm"),
       RMS: reading && [quantity(reading.rms, unit), reading.clipped && " (clipped)"],
       Classifier: reading?.classification && classification(reading.classification),

@@ -30,8 +30,8 @@ function emptyState() {
 }
 
 function tally(assets) {
-  const byState = Map.groupBy(assets, (asset) => asset.state);
-  const parts = [...byState].map(([state, those]) => `${those.length} ${words(state).toLowerCase()}`);
+  const states = assets.map(({ state }) => words(state).toLowerCase());
+  const parts = [...new Set(states)].map((state) => `${states.filter((other) => other === state).length} ${state}`);
   return `${count(assets.length, "machine")}, worst first: ${parts.join(", ")}.`;
 }
 
@@ -47,7 +47,7 @@ function row(asset) {
       h(
         "div",
         h("h2", nameOf(asset)),
-        h("p.hint", asset.summary),
+        h("p.hint.summary", asset.summary),
         unacknowledged > 0 && h("p.call", `${count(unacknowledged, "alarm")} to acknowledge`),
       ),
       h("div.figures", figures(asset)),

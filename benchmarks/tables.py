@@ -11,8 +11,8 @@ def publish(page, name, heads, rows):
     lines = [heads, ["---"] * len(heads), *rows]
     table = "".join(f"| {' | '.join(map(str, cells))} |\n" for cells in lines)
     print(table, flush=True)
-    place = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    text, places = place.subn(lambda _: table, (DOCS / page).read_text("utf-8"))
-    if places != 1:
+    place = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
+    text, places = place.subn(lambda marks: marks[1] + table + marks[2], (DOCS / page).read_text("utf-8"))
+    if not places:
         raise ValueError(f"docs/{page} has no place for the table {name}")
     (DOCS / page).write_text(text, "utf-8")

@@ -113,8 +113,8 @@ def test_the_papers_network_and_schedule_train(tmp_path):
     paper = {
         "input": {"window": 64, "quantile_normalise": True, "keep_level": True},
         "network": {"design": "paper", "conv_channels": [8]},
-        "schedule": {"design": "paper", "batch": 16},
-        "split": {"by": "windows", "windows": 60},
+        "schedule": {"design": "paper", "batch": 8},
+        "split": {"by": "windows", "windows": 160},
     }
     recipe = Recipe.model_validate(TINY | paper)
     records = [Record(three_phases(n, n)[1:2], str(n), "", "", 1000, ("b",)) for n in (0, 1)]

@@ -1,11 +1,12 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
 import pytest
-from fastapi.testclient import TestClient
+import uvicorn
 
 from qdvmd.api.app import create_app
 from qdvmd.api.broker import Broker
@@ -28,11 +29,20 @@ def models():
 
 @contextmanager
 def in_process(models, mosquitto, **changes):
+    """It starts much sooner than a process would."""
     settings = {"username": USER, "password": PASSWORD, "ca_file": mosquitto.certificate} | changes
     broker = Broker(f"mqtts://127.0.0.1:{mosquitto.port}", PREFIX, **settings)
     app = create_app(models, plant_settings=PlantSettings(broker=broker))
-    with TestClient(app, base_url="http://localhost") as client:
-        yield client
+    server = uvicorn.Server(uvicorn.Config(app, port=free_port(), ws="none", log_config=None))
+    with ThreadPoolExecutor(1) as pool:
+        serving = pool.submit(server.run)
+        try:
+            eventually(lambda: server.started or serving.done())
+            with httpx.Client(base_url=f"http://127.0.0.1:{server.config.port}", trust_env=False) as client:
+                yield client
+        finally:
+            server.should_exit = True
+        serving.result()
 
 
 def client_of(service):

@@ -42,7 +42,10 @@ class _Ledger:
 
     def operate(self, url: str) -> None:
         """Until the service dies."""
-        with httpx.Client(base_url=url, trust_env=False, timeout=60) as client, suppress(httpx.TransportError):
+        with (
+            httpx.Client(base_url=url, trust_env=False, timeout=60) as client,
+            suppress(httpx.TransportError),
+        ):
             while True:
                 self._one_life(Remote(client, f"pump-{next(self._numbers)}"))
 
@@ -87,7 +90,9 @@ class _Ledger:
 def _facts_of(pump: Remote, status: dict) -> dict:
     facts = {"name": status["name"], "commissioned": status["points"][0]["commissioning"]["ratio"] == 1}
     for alarm in pump.alarms():
-        facts |= alarm | {"has_signal": pump.client.get(f"{pump.path}/alarms/{alarm['id']}/signal").is_success}
+        facts |= alarm | {
+            "has_signal": pump.client.get(f"{pump.path}/alarms/{alarm['id']}/signal").is_success
+        }
     return facts
 
 

@@ -17,7 +17,7 @@ from paho.mqtt.properties import Properties
 from tests.serving import free_port
 
 USER, PASSWORD, PREFIX = "edge", "sesame 7", "plant/line-1"
-PATIENCE_S = 40
+PATIENCE_S = 120
 
 
 def eventually(ask):

@@ -31,7 +31,10 @@ def joined(content, encoding):
     return np.hstack([piece.samples for piece in pieces(content, encoding)]).T.tolist()
 
 
-@given(st.lists(st.lists(st.integers(-(2**15), 2**15 - 1), min_size=2, max_size=2), min_size=1), st.integers(1, 9))
+@given(
+    st.lists(st.lists(st.integers(-(2**15), 2**15 - 1), min_size=2, max_size=2), min_size=1),
+    st.integers(1, 9),
+)
 def test_every_binary_format_however_the_pipe_cuts_it(rows, read_bytes):
     contents = {name: np.array(rows, name).tobytes() for name in ("int16", "int32", "float32", "float64")}
     contents["int24"] = b"".join(value.to_bytes(3, "little", signed=True) for row in rows for value in row)
@@ -42,7 +45,8 @@ def test_every_binary_format_however_the_pipe_cuts_it(rows, read_bytes):
 
 
 @pytest.mark.parametrize(
-    "text", [b"1.5,2\n-3,4e1", b"\xef\xbb\xbfx y\r\n1.5 2\r\n\r\n-3 40\r\n", b"1,5;2\n-3;40;\n", b"1,5\t2\n-3\t40\n"]
+    "text",
+    [b"1.5,2\n-3,4e1", b"\xef\xbb\xbfx y\r\n1.5 2\r\n\r\n-3 40\r\n", b"1,5;2\n-3;40;\n", b"1,5\t2\n-3\t40\n"],
 )
 def test_text_in_the_usual_dialects(text):
     assert joined(text, "text") == [[1.5, 2], [-3, 40]]
@@ -54,7 +58,11 @@ def test_a_garbled_line_is_a_gap():
 
 @pytest.mark.parametrize(
     ("content", "encoding", "complaint"),
-    [(b"1,2,3\n", "text", "expected 2 finite"), (bytes(5000), "text", "--format"), (bytes(6), "int16", "2 byte")],
+    [
+        (b"1,2,3\n", "text", "expected 2 finite"),
+        (bytes(5000), "text", "--format"),
+        (bytes(6), "int16", "2 byte"),
+    ],
 )
 def test_input_in_another_form_is_refused(content, encoding, complaint):
     with pytest.raises(InputError, match=complaint):
@@ -104,6 +112,8 @@ def test_a_chunk_whose_reply_was_lost_is_sent_again_and_counts_once(plant, monke
 
     monkeypatch.setattr(PointClient, "send", send_over_a_bad_line)
     with PointClient(str(plant.base_url), None, pump.id, POINT) as client:
-        forward(iter([feed_sources.Piece(signal(2)[np.newaxis], time.time())]), client, 1, None, is_live=False)
+        forward(
+            iter([feed_sources.Piece(signal(2)[np.newaxis], time.time())]), client, 1, None, is_live=False
+        )
     (point,) = pump.call("GET")["points"]
     assert (point["commissioning"]["learned_s"], point["repeats"]) == (2, 1)

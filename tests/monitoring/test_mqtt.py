@@ -81,7 +81,12 @@ def test_samples_in_and_state_and_alarms_out(models, tmp_path):
             listener.publish(f"{SAMPLES}/float32", b"sequence=3\nabc")
             listener.publish(f"{SAMPLES}/int16", b"")
             listener.await_judged()
-            assert [error["field"] for error in listener.reports("errors")] == ["sequence", "samples", "topic", "asset"]
+            assert [error["field"] for error in listener.reports("errors")] == [
+                "sequence",
+                "samples",
+                "topic",
+                "asset",
+            ]
             pump.call("DELETE")
             eventually(lambda: listener.payloads("assets/pump/state")[-1] == b"")
         listener.await_status("offline")

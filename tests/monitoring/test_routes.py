@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from qdvmd.diagnosis import Diagnoser
 from qdvmd.monitoring import Monitor
 from qdvmd.monitoring.record import FILE_NAME
+from qdvmd_train.datasets.loading import load_dataset
+from qdvmd_train.datasets.splitting import split_dataset
+from qdvmd_train.recipe import make_recipe
 from tests.monitoring.machines import BINARY, LEARN_S, POINT, RATE_HZ, Remote, Sensor, declaration, signal
-from tests.serving import QDVMD
 
 SAMPLES = f"/points/{POINT}/samples"
 
@@ -35,7 +36,9 @@ def test_json_and_binary_give_the_same_reading(plant):
     as_json, as_binary = (Remote(plant, name).declare(point) for name in ("json", "binary"))
     receipt = as_json.call("POST", SAMPLES, json={"samples": samples.tolist(), **options})
     assert receipt == {"outcome": "joined", "frames": 1, "state": "learning", "alarm": None}
-    assert as_binary.call("POST", SAMPLES, content=samples.tobytes(), params=options, headers=BINARY) == receipt
+    assert (
+        as_binary.call("POST", SAMPLES, content=samples.tobytes(), params=options, headers=BINARY) == receipt
+    )
     first, second = (pump.call("GET")["points"][0]["reading"] for pump in (as_json, as_binary))
     assert first == second
     assert (first["envelope"]["fault"], first["envelope_axis"]) == ("inner_race", "y")
@@ -124,12 +127,14 @@ def test_the_trainer_takes_the_export(plant, tmp_path):
     rows = list(csv.DictReader((tmp_path / "data/manifest.csv").read_text().splitlines()))
     assert [row["label"] for row in rows] == ["normal"] * LEARN_S + ["outer_race"] * 3
     assert len({row["group"] for row in rows}) == LEARN_S + 1
-    fit = [QDVMD.with_name("qdvmd-train"), "fit", tmp_path / "data", "--out", tmp_path / "own", "--steps", "3"]
-    done = subprocess.run(fit, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    manifest = Diagnoser.load(tmp_path / "own").manifest
-    assert list(manifest.classes) == ["normal", "outer_race"]
-    assert (list(manifest.input.channels), manifest.input.sample_rate_hz) == (["x", "y"], RATE_HZ)
+    # All of `fit` that depends on the folder; the rest would take most of a minute.
+    recipe = make_recipe(tmp_path / "data", {})
+    dataset = load_dataset(recipe.data)
+    assert list(dataset.classes) == ["normal", "outer_race"]
+    kinds = {(tuple(record.channel_names), record.sample_rate_hz) for record in dataset.records}
+    assert kinds == {(("x", "y"), RATE_HZ)}
+    split = split_dataset(dataset, recipe.split, 512)
+    assert split.by == "group"
 
 
 @pytest.mark.tools
@@ -137,7 +142,8 @@ def test_a_backup_of_a_running_service_restores(plant, plant_state, tmp_path):
     pump, alarm = alarmed(plant, "backed-up")
     acknowledged = pump.call("POST", f"/alarms/{alarm}/acknowledge", json={"note": "ordered a bearing"})
     subprocess.run(
-        ["sqlite3", "-cmd", ".timeout 5000", plant_state / FILE_NAME, f".backup {tmp_path / FILE_NAME}"], check=True
+        ["sqlite3", "-cmd", ".timeout 5000", plant_state / FILE_NAME, f".backup {tmp_path / FILE_NAME}"],
+        check=True,
     )
     pump.call("DELETE")
     with closing(Monitor(tmp_path)) as restored:

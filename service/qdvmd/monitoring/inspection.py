@@ -125,7 +125,9 @@ class Inspector:
         worst = max(by_axis, key=lambda axis: by_axis[axis].velocity_rms_mm_s or 0)
         return by_axis[worst], worst
 
-    def _envelope(self, frame: Frame, live: list[int], rpm: float | None) -> tuple[Envelope | None, str | None]:
+    def _envelope(
+        self, frame: Frame, live: list[int], rpm: float | None
+    ) -> tuple[Envelope | None, str | None]:
         point = self._point
         if not (self._orders and rpm):
             return None, None

@@ -18,6 +18,7 @@ _PARTS = {"normal": None, "outer": "outer_race", "inner": "inner_race", "ball": 
 @dataclass(frozen=True)
 class Piece:
     record: str
+    start_s: float
     fault: str | None
     samples: Floats
     sample_rate_hz: float
@@ -49,7 +50,9 @@ def hit(data: Path) -> Iterator[Piece]:
 
 def mfpt(data: Path) -> Iterator[Piece]:
     for row, arrays in _records(data / "mfpt"):
-        outer, inner, spin = (float(row[f"{name}_hz"]) / float(row["shaft_hz"]) for name in ("bpfo", "bpfi", "bsf"))
+        outer, inner, spin = (
+            float(row[f"{name}_hz"]) / float(row["shaft_hz"]) for name in ("bpfo", "bpfi", "bsf")
+        )
         yield from _pieces(row, arrays["gs"], FaultOrders(outer, inner, 2 * spin))
 
 
@@ -62,5 +65,7 @@ def _records(folder: Path) -> Iterator[tuple[dict[str, str], dict[str, Floats]]]
 def _pieces(row: dict[str, str], signal: Floats, orders: FaultOrders) -> Iterator[Piece]:
     rate_hz = int(row["sample_rate_hz"])
     length = PIECE_S * rate_hz
-    for samples in signal[: len(signal) - len(signal) % length].reshape(-1, length):
-        yield Piece(row["file"], _PARTS[row["fault"]], samples, rate_hz, float(row["rpm"]), orders)
+    for index, samples in enumerate(signal[: len(signal) - len(signal) % length].reshape(-1, length)):
+        yield Piece(
+            row["file"], index * PIECE_S, _PARTS[row["fault"]], samples, rate_hz, float(row["rpm"]), orders
+        )

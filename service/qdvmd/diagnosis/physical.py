@@ -47,7 +47,12 @@ def examine(signal: Signal, facts: MachineFacts) -> Physical:
         return NO_PHYSICAL
     if signal.sample_rate_hz is None or len(signal.channels) != 1:
         raise InputError(given[0], "expected one channel of vibration, which this model does not take")
-    samples, rate_hz, rpm, unit = signal.channels[0], signal.sample_rate_hz, facts.get("rpm"), facts.get("unit")
+    samples, rate_hz, rpm, unit = (
+        signal.channels[0],
+        signal.sample_rate_hz,
+        facts.get("rpm"),
+        facts.get("unit"),
+    )
     orders, machine, limits = fault_orders(facts), facts.get("machine"), zone_limits(facts)
     if orders and rpm is None:
         raise InputError("rpm", "expected the shaft speed, which a bearing's fault frequencies depend on")
@@ -70,7 +75,9 @@ def warm_up() -> None:
     # It takes a fault to reach the last of them.
     samples = simulate_bearing("outer_race", duration_s=0.5, sample_rate_hz=rate_hz, rpm=rpm)
     for dtype in (np.float32, np.float64):
-        examine(Signal(samples[np.newaxis].astype(dtype), rate_hz), {"rpm": rpm, "bearing": BEARING, "unit": "g"})
+        examine(
+            Signal(samples[np.newaxis].astype(dtype), rate_hz), {"rpm": rpm, "bearing": BEARING, "unit": "g"}
+        )
 
 
 def fault_orders(facts: MachineFacts) -> FaultOrders | None:

@@ -109,6 +109,8 @@ def assess_severity(
         return Severity(None, None, None, standard, limits, f"No velocity: {no_zone_because}.")
 
     velocity_mm_s = _velocity_rms_mm_s(signal, sample_rate_hz, scale, low_hz, high_hz)
+    if not velocity_mm_s:
+        no_zone_because = "the signal is flat, as a dead sensor's is"
     if limits is None or no_zone_because:
         zone, judgement = None, f"no zone, because {no_zone_because}"
     else:
@@ -136,7 +138,9 @@ def _plain_spelling(unit: str) -> str:
     return name
 
 
-def _choose_limits(machine: str | None, own: Limits | None, rpm: float | None) -> tuple[Limits | None, str | None]:
+def _choose_limits(
+    machine: str | None, own: Limits | None, rpm: float | None
+) -> tuple[Limits | None, str | None]:
     """The limits that apply, or else the reason that none do."""
     name = None if machine is None else re.sub(r"[ -]", "_", machine.lower())
     if name is not None and name not in MACHINE_LIMITS_MM_S:
@@ -146,7 +150,7 @@ def _choose_limits(machine: str | None, own: Limits | None, rpm: float | None) -
             raise InputError("limits_mm_s", f"expected three rising numbers above 0, got {own}")
         return (float(own[0]), float(own[1]), float(own[2])), None
     if name is None:
-        return None, "neither the kind of machine nor limits were given"
+        return None, f"neither the kind of machine, for {STANDARD}, nor limits were given"
     if MACHINE_LIMITS_MM_S[name] is None:
         return None, f"{STANDARD} covers only machines above 15 kW"
     if rpm is not None and not _STANDARD_RPM[0] <= rpm <= _STANDARD_RPM[1]:
@@ -161,7 +165,9 @@ def _describe_zone(zone: str, standard: str | None, rpm: float | None) -> str:
     return f"{standard} zone {zone}, {_ZONE_MEANINGS[zone]}{assumption}"
 
 
-def _velocity_rms_mm_s(signal: Stretches, sample_rate_hz: float, unit: _Unit, low_hz: float, high_hz: float) -> float:
+def _velocity_rms_mm_s(
+    signal: Stretches, sample_rate_hz: float, unit: _Unit, low_hz: float, high_hz: float
+) -> float:
     """Welch's method, with Hann frames that overlap enough for every moment but the ends to weigh the same."""
     length = min(len(signal), round(_FRAME_PERIODS * sample_rate_hz / low_hz))
     window = np.sin(np.arange(length, dtype=np.float32) * (math.pi / length)) ** 2

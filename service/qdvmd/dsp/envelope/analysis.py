@@ -79,7 +79,9 @@ def envelope_spectrum(
     return np.arange(spectra.depth.shape[1]) * spectra.step_hz, spectra.depth[band]
 
 
-def _checked(samples: ArrayLike, sample_rate_hz: float, rpm: float, orders: FaultOrders) -> tuple[Stretches, Machine]:
+def _checked(
+    samples: ArrayLike, sample_rate_hz: float, rpm: float, orders: FaultOrders
+) -> tuple[Stretches, Machine]:
     for field, value, (lowest, highest) in (
         ("sample_rate_hz", sample_rate_hz, _SAMPLE_RATE_RANGE_HZ),
         ("rpm", rpm, _RPM_RANGE),
@@ -104,7 +106,9 @@ def _shortfall(length: int, machine: Machine) -> Envelope | None:
     duration_s = _needed_duration_s(machine)
     rate_hz = float(math.ceil(_SAMPLES_PER_IMPACT * machine.highest_fault_hz))
     if machine.sample_rate_hz < rate_hz:
-        problem = f"a sample rate of at least {rate_hz:g} Hz, not {machine.sample_rate_hz:g}, for {duration_s:g} s"
+        problem = (
+            f"a sample rate of at least {rate_hz:g} Hz, not {machine.sample_rate_hz:g}, for {duration_s:g} s"
+        )
     elif length < int(duration_s * machine.sample_rate_hz):
         problem = f"at least {duration_s:g} s of signal, not {length / machine.sample_rate_hz:.3g} s"
     else:
@@ -131,7 +135,7 @@ def _summary(fault: Part | None, evidence: Evidence, agreeing: int, segments: in
     if not agreeing and len(evidence.harmonics) > 1 and (evidence.strength_db or 0) >= _WORTH_MENTION_DB:
         return (
             f"No fault is named, which does not rule one out: lines at multiples of {evidence.found_hz:.1f} Hz "
-            f"fit the {part}, but are too shallow or too few to accuse it."
+            f"fit the {part}, but are too shallow, too few, or too like another source's to accuse it."
         )
     if not agreeing:
         return "No bearing fault frequency stands out in the envelope, which does not rule out a fault."

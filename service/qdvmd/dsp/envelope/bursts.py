@@ -39,7 +39,9 @@ def examine_bursts(spectra: Spectra, ball: Target, *, swells_with_cage: bool) ->
     if echoes is None or echoes.margin < (thresholds.ECHO_SHARE_WITH_CAGE if swells_with_cage else 1):
         return None
     humps = _humps(spectra.depth[echoes.band], spectra.step_hz, echoes.frequency_hz)
-    return gather(ball, "bursts", spectra.bands_hz[echoes.band], humps) if humps else None
+    if not humps or humps[0].harmonic > 1 or humps[0].strength_db < thresholds.FIRST_HUMP_DB:
+        return None
+    return gather(ball, "bursts", spectra.bands_hz[echoes.band], humps)
 
 
 def find_echoes(spectra: Spectra, ball: Target) -> Echoes | None:
@@ -65,15 +67,20 @@ def find_echoes(spectra: Spectra, ball: Target) -> Echoes | None:
         (first + second) / (thresholds.ECHO_DEVIATIONS * by_chance_db),
     )
     band, candidate = np.unravel_index(margins.argmax(), margins.shape)
-    return Echoes(float(margins[band, candidate]), int(bands[band]), ball.expected_hz * float(ratios[candidate]))
+    return Echoes(
+        float(margins[band, candidate]), int(bands[band]), ball.expected_hz * float(ratios[candidate])
+    )
 
 
 def _humps(depth: Float32s, step_hz: float, ball_hz: float) -> list[Line]:
-    """Those that stand over the troughs beside them. A median passes over sharp lines, whatever their source."""
+    """Those that stand over the troughs beside them. None do where they are the feet of sharp lines."""
     period = ball_hz / step_hz
     centres = np.rint(period * np.arange(1, 2 * _HUMPS + 2) / 2).astype(np.intp)
     half_width = int(_HALF_WIDTH * period)
-    levels = np.median(depth[centres[:, np.newaxis] + np.arange(-half_width, half_width + 1)], axis=1) + TINY
+    stretches = depth[centres[:, np.newaxis] + np.arange(-half_width, half_width + 1)]
+    levels = np.median(stretches, axis=1) + TINY
+    if np.median((stretches.max(axis=1) / levels)[1::2]) > thresholds.HUMP_CREST:
+        return []
     humps, troughs = levels[1::2], np.sqrt(levels[:-1:2] * levels[2::2])
     return [
         Line(harmonic, 0, harmonic * ball_hz, 20 * math.log10(hump / trough), hump)

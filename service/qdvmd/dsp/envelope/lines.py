@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from qdvmd.dsp.envelope import thresholds
 from qdvmd.dsp.envelope.evidence import Evidence, Line, Part, Pattern
 from qdvmd.dsp.envelope.spectra import POINTS_PER_BIN, Spectra
-from qdvmd.dsp.envelope.speed import unexplained_peaks
+from qdvmd.dsp.envelope.speed import SHAFT_WANDER, SPEED_TOLERANCE, unexplained_peaks
 from qdvmd.dsp.jit import kernel
 from qdvmd.dsp.samples import Float32s, Float64s
 
 HARMONICS = 5
 _SIDEBANDS = 2  # on either side, so also the column of the harmonic itself
 _SIDEBAND_WEIGHT = 0.5
-_SLOWEST_DIVISOR = 16
+_SLOWEST_DIVISOR = 24
 DB_PER_NEPER = 20 / math.log(10)
 
 
@@ -90,27 +90,53 @@ class Peaks:
             self._unmask_flanked(family)
         return family
 
-    def margins(self, part: Part, family: Family) -> dict[Pattern, Float64s]:
-        """For each test that applies to the part, each band's mark, which passes at 1."""
-        margins: dict[Pattern, Float64s] = {"harmonics": family.depth_margins(self._spectra.widths_hz)}
-        # A sound inner ring's waviness has such sidebands too. An outer ring's need a pit and a turning load.
-        if part == "outer_race" and self._speed_is_measured:
-            shaft = round(self._shaft_hz / self._spectra.step_hz)
-            load_turns = self._spectra.depth[:, shaft - 1 : shaft + 2].max(axis=1) >= thresholds.TURNING_LOAD_DEPTH
-            margins["sidebands"] = family.sideband_margins() * load_turns
-        return margins
-
     def examine(self, target: Target) -> Evidence:
         """Report the band that passes a test best, or else the one whose harmonics are strongest."""
         family = self.family(target)
-        for pattern, margins in self.margins(target.part, family).items():
+        for pattern, margins in self._margins(target, family).items():
             band = int(margins.argmax())
             if margins[band] >= 1:
                 evidence = gather(target, pattern, self._spectra.bands_hz[band], family.lines(band))
-                if evidence.found_hz and not self._is_slower_rhythm(target.part, band, evidence.found_hz):
+                if not (self.could_be_shaft(evidence) or self._is_slower_rhythm(evidence, band)):
                     return evidence
         band = int(family.strength_db[..., _SIDEBANDS].sum(axis=1).argmax())
         return gather(target, None, self._spectra.bands_hz[band], family.lines(band))
+
+    def could_be_shaft(self, evidence: Evidence) -> bool:
+        """With the speed unmeasured, lines away from where they are due may be vanes' or teeth's.
+
+        An outer race is the exception: of all sources of impacts, it alone leaves no trace of the shaft.
+        """
+        if self._speed_is_measured or evidence.found_hz is None or evidence.part == "outer_race":
+            return False
+        order = evidence.found_hz / self._shaft_hz
+        flanks = {
+            line.sideband for line in evidence.sidebands if line.strength_db >= thresholds.FUNDAMENTAL_DB
+        }
+        return (
+            abs(order - round(order)) <= SPEED_TOLERANCE * order
+            and abs(evidence.found_hz / evidence.expected_hz - 1) > thresholds.ON_TIME_SHARE
+            and not {-1, 1} <= flanks
+        )
+
+    def _margins(self, target: Target, family: Family) -> dict[Pattern, Float64s]:
+        """For each test that applies to the part, each band's mark, which passes at 1."""
+        margins: dict[Pattern, Float64s] = {"harmonics": family.depth_margins(self._spectra.widths_hz)}
+        # A sound inner ring's waviness has such sidebands too. An outer ring's need a pit and a turning load.
+        if target.part == "outer_race" and self._speed_is_measured:
+            load_turns = self._shaft_depths(1) >= thresholds.TURNING_LOAD_DEPTH
+            margins["sidebands"] = family.sideband_margins() * load_turns
+        # An uneven knock repeats its own noise about every shaft harmonic, which looks like sidebands.
+        order = target.expected_hz / self._shaft_hz
+        knock = (self._shaft_depths(math.floor(order)) + self._shaft_depths(math.ceil(order))) / 2
+        stands_out = family.depth[:, 0].max(axis=1) >= thresholds.KNOCK_SHARE * knock
+        return {pattern: each * stands_out for pattern, each in margins.items()}
+
+    def _shaft_depths(self, harmonic: int) -> Float32s:
+        centre = harmonic * self._shaft_hz / self._spectra.step_hz
+        reach = 1 + SHAFT_WANDER * centre
+        points = slice(max(math.ceil(centre - reach), 0), int(centre + reach) + 1)
+        return np.asarray(self._spectra.depth[:, points].max(axis=1))
 
     def _unmask_flanked(self, family: Family) -> None:
         """A line on a harmonic of the shaft or the mains is still a ball's where cage sidebands flank it."""
@@ -125,8 +151,11 @@ class Peaks:
                 family.frequency_hz[line], family.depth[line] = frequency_hz, depth
                 family.strength_db[line] = DB_PER_NEPER * math.log(depth / floor)
 
-    def _is_slower_rhythm(self, part: Part, band: int, found_hz: float) -> bool:
+    def _is_slower_rhythm(self, evidence: Evidence, band: int) -> bool:
         """Whether the lines are only every n-th harmonic of a slower knock: another shaft's, or the cage's."""
+        part, found_hz = evidence.part, evidence.found_hz
+        if found_hz is None:
+            return True
         point = found_hz / self._spectra.step_hz
         divisors = [
             divisor
@@ -134,7 +163,9 @@ class Peaks:
             if abs(found_hz / divisor / self._shaft_hz - 1) > 0.03  # or they would be its own sidebands
             and point / divisor >= 3 * POINTS_PER_BIN
         ]
-        share = _share_between(self._scores, self._spectra.depth[band], band, point, np.array(divisors, np.intp))
+        shaft = self._shaft_hz / self._spectra.step_hz
+        depth = self._spectra.depth[band]
+        share = _share_between(self._scores, depth, band, point, shaft, np.array(divisors, np.intp))
         return share > thresholds.SLOWER_RHYTHM_SHARE
 
 
@@ -194,18 +225,35 @@ def _read_lines(scores: Float32s, depth: Float32s, fundamentals: Float64s, spaci
 
 @kernel
 def _share_between(
-    scores: Float32s, depth: Float32s, band: int, fundamental: float, divisors: NDArray[np.intp]
+    scores: Float32s, depth: Float32s, band: int, fundamental: float, shaft: float, divisors: NDArray[np.intp]
 ) -> float:
-    """The mean depth of a slower rhythm's other harmonics over that of the first two, at the likeliest divisor."""
+    """The mean depth of a slower rhythm's other harmonics over that of the first two, at the likeliest divisor.
+
+    Those that the shaft or the family itself would have put there say nothing either way.
+    """
     own = depth[_peak_beside(scores, band, fundamental)] + depth[_peak_beside(scores, band, 2 * fundamental)]
     most = 0.0
     for divisor in divisors:
-        total = 0.0
+        total, count = 0.0, 0
         for harmonic in range(1, 2 * divisor):
-            if harmonic != divisor:
-                total += min(depth[_peak_beside(scores, band, fundamental * harmonic / divisor)], own / 2)
-        most = max(most, total / (2 * divisor - 2))
+            point = fundamental * harmonic / divisor
+            if not _is_accounted_for(point, fundamental, shaft):
+                total += min(depth[_peak_beside(scores, band, point)], own / 2)
+                count += 1
+        most = max(most, total / max(count, 1))
     return float(2 * most / own) if own else 0.0
+
+
+@kernel
+def _is_accounted_for(point: float, fundamental: float, shaft: float) -> bool:
+    for harmonic in range(3):
+        offset = point - harmonic * fundamental
+        steps = round(offset / shaft)
+        if (not harmonic or abs(steps) <= _SIDEBANDS) and abs(
+            offset - steps * shaft
+        ) <= 1 + SHAFT_WANDER * point:
+            return True
+    return False
 
 
 @kernel

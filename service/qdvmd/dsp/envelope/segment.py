@@ -1,7 +1,7 @@
 """One segment, short enough for a steady speed: its spectra, its speed, and which part it accuses."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,7 @@ from qdvmd.dsp.envelope.spectra import (
     plain_spectrum,
     tapered_spectrum,
 )
-from qdvmd.dsp.envelope.speed import SHAFT_HARMONICS, SPEED_TOLERANCE, refine_shaft_hz
+from qdvmd.dsp.envelope.speed import SHAFT_HARMONICS, SHAFT_WANDER, SPEED_TOLERANCE, refine_shaft_hz
 from qdvmd.dsp.envelope.whitening import Complexes, Indices, whiten
 from qdvmd.dsp.samples import Float32s
 
@@ -41,7 +41,7 @@ class Finding:
 
     @property
     def strength_db(self) -> float:
-        return sum(line.strength_db for line in self.evidence[0].harmonics)
+        return _total_strength_db(self.evidence[0])
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,13 @@ class Machine:
         evidence = {part: peaks.examine(target) for part, target in targets.items()}
         if "ball" in targets and not evidence["ball"].pattern:
             swells = "cage" in evidence and evidence["cage"].pattern is not None
-            evidence["ball"] = examine_bursts(spectra, targets["ball"], swells_with_cage=swells) or evidence["ball"]
+            bursts = examine_bursts(spectra, targets["ball"], swells_with_cage=swells)
+            if bursts and not peaks.could_be_shaft(bursts):
+                evidence["ball"] = bursts
+        if {"ball", "inner_race"} <= evidence.keys() and _is_sideband(
+            evidence["ball"], evidence["inner_race"], refined_hz or self.nominal_hz
+        ):
+            evidence["ball"] = replace(evidence["ball"], pattern=None)
         return Finding(refined_hz, tuple(sorted(evidence.values(), key=_likelihood, reverse=True)))
 
     def demodulate(self, signal: Float32s) -> tuple[Spectra, float | None]:
@@ -116,9 +122,27 @@ class Machine:
         return np.array(sorted(spacings), np.intp)
 
 
+def _is_sideband(ball: Evidence, inner: Evidence, shaft_hz: float) -> bool:
+    """Where a shaft harmonic hides an inner race's first line, as a 6203's can, its sideband fits a ball."""
+    return (
+        ball.pattern == "harmonics"
+        and ball.found_hz is not None
+        and inner.found_hz is not None
+        and inner.harmonics[0].harmonic > 1
+        and abs((ball.found_hz + shaft_hz) / inner.found_hz - 1) < SHAFT_WANDER
+        and _total_strength_db(inner) > _total_strength_db(ball)
+    )
+
+
+def _total_strength_db(evidence: Evidence) -> float:
+    return sum(line.strength_db for line in evidence.harmonics)
+
+
 def _likelihood(evidence: Evidence) -> tuple[bool, bool, bool, float]:
     """Any pit's impacts can swell at cage speed, so the cage is blamed last; and lines outrank humps."""
     if evidence.pattern is None:
-        return False, False, False, sum(line.strength_db for line in evidence.harmonics)
-    depth = sum(line.depth for line in evidence.harmonics) + sum(line.depth for line in evidence.sidebands) / 2
+        return False, False, False, _total_strength_db(evidence)
+    depth = (
+        sum(line.depth for line in evidence.harmonics) + sum(line.depth for line in evidence.sidebands) / 2
+    )
     return True, evidence.part != "cage", evidence.pattern != "bursts", depth

@@ -15,17 +15,21 @@ SHAFT_HARMONICS = 12
 _ANCHOR_HARMONICS = 3
 _CANDIDATES = 701
 _FIT_BINS = 0.7
-_MISTAKABLE = 0.025
+_SHARPEST_FIT = 0.3  # of that, for a line far above the noise
+_MISTAKABLE = 0.05
 _LEAST_SUPPORT = 0.25
 _MOST_SUPPORT_PER_ANCHOR = 4
 # Amplitudes over the floor: 10 dB and 7 dB.
 _CLEAR_HEIGHT = 3.16
 _VISIBLE_HEIGHT = 2.24
 _NEIGHBOUR_SHARE = 0.95
+# A peak this near a line, and this much lower, is that line's sidelobe.
+_SIDELOBE_POINTS = 6
+_SIDELOBE_SHARE = 0.2
 # Shares of a line's frequency, up to the harmonic past which they would cover too much.
-_SHAFT_WANDER = 0.004
+SHAFT_WANDER = 0.004
 _SKIRT_WANDER = 0.01
-_MAINS_WANDER = 0.001
+_MAINS_WANDER = 0.002
 _WIDEST_HARMONIC = 8
 
 
@@ -57,12 +61,13 @@ def _best_speed_hz(heights: Float32s, step_hz: float, nominal_hz: float, usable:
             # A lightly loaded motor's low harmonics lie on the mains: they anchor a speed, but do not pick it.
             on_mains = _mains_harmonic(line_hz, 50.0, step_hz) or _mains_harmonic(line_hz, 60.0, step_hz)
             weight = math.log(top / _CLEAR_HEIGHT) / math.sqrt(harmonic)
+            doubt = max(_CLEAR_HEIGHT / top, _SHARPEST_FIT)
             centre = (line_hz / harmonic - lowest_hz) / apart_hz
             reach = _FIT_BINS * POINTS_PER_BIN * step_hz / (harmonic * apart_hz)
             for i in range(max(math.ceil(centre - reach), 0), min(math.ceil(centre + reach), _CANDIDATES)):
-                fit = 1 - ((i - centre) / reach) ** 2
-                support[i] += weight * fit * (not on_mains)
-                anchor[i] += weight * fit * (harmonic <= _ANCHOR_HARMONICS)
+                miss = ((i - centre) / reach) ** 2
+                support[i] += weight * (1 - miss) * (not on_mains)
+                anchor[i] += weight * max(1 - miss / doubt**2, 0) * (harmonic <= _ANCHOR_HARMONICS)
     best_hz, most = 0.0, _LEAST_SUPPORT
     for i in range(_CANDIDATES):
         # Higher harmonics may be anything's, a fault's included, so they can only bear the low ones out.
@@ -86,6 +91,11 @@ def unexplained_peaks(depth: Float32s, floor: Float32s, step_hz: float, shaft_hz
             top = row[point]
             if top <= visible * noise[point] or top <= row[point - 1] or top < row[point + 1]:
                 continue
+            if (
+                _SIDELOBE_SHARE * row[max(point - _SIDELOBE_POINTS, 0) : point + _SIDELOBE_POINTS + 1].max()
+                > top
+            ):
+                continue
             if _is_hum(row, noise, point, step_hz) or _on_shaft(row, point, step_hz, shaft_hz):
                 continue
             score = math.log(top / noise[point])
@@ -100,7 +110,7 @@ def _on_shaft(depth: Float32s, point: int, step_hz: float, shaft_hz: float) -> b
     harmonic = max(round(point * step_hz / shaft_hz), 1)
     centre = harmonic * shaft_hz / step_hz
     spread = min(harmonic, _WIDEST_HARMONIC) * shaft_hz / step_hz
-    reach = 1 + _SHAFT_WANDER * spread
+    reach = 1 + SHAFT_WANDER * spread
     if abs(point - centre) <= reach:
         return True
     if abs(point - centre) <= 1 + _SKIRT_WANDER * spread:

@@ -13,7 +13,7 @@ WIDE_BAND_DEPTH = 0.65
 
 # Many sidebands, out of five harmonics with two on either side of each.
 SIDEBAND_DEPTH = 0.1
-SIDEBAND_LINES = 10
+SIDEBAND_LINES = 9
 SIDEBAND_HARMONICS = 4
 TURNING_LOAD_DEPTH = 0.2  # of the same band's line at shaft speed
 
@@ -23,6 +23,13 @@ SECOND_ECHO_DB = 0.8
 FADED_SHARE = 0.5  # the fourth echo over the first
 ECHO_DEVIATIONS = 8.0
 ECHO_SHARE_WITH_CAGE = 0.6
+FIRST_HUMP_DB = 1.0
+HUMP_CREST = 6.0  # a hump's highest point over its median; more, and it is the foot of a sharp line
+
+# The fundamental's depth over that of the shaft harmonics on either side of it.
+KNOCK_SHARE = 0.5
+# With the speed unmeasured, how near its expected frequency a line must be not to pass for a shaft harmonic.
+ON_TIME_SHARE = 0.005
 
 # Lines between a family's own that are this share as deep make it part of a slower knock.
-SLOWER_RHYTHM_SHARE = 0.6
+SLOWER_RHYTHM_SHARE = 0.7

@@ -42,22 +42,33 @@ def whiten(spectrum: Complexes, comb_spacings: Indices) -> Complexes:
 
 @kernel
 def _tone_gains(height: Float32s, tones: Indices, teeth: NDArray[np.bool_]) -> Float32s:
-    """A tone's skirts go down with it; clipped bin by bin, they would make it broader instead."""
+    """A tone's skirts go down with it; clipped bin by bin, they would make it broader instead.
+
+    A comb's two tallest teeth come down to the third, or a resonance would leave one tone and no rhythm.
+    """
     gains = np.ones(len(height), np.float32)
+    tooth_height = np.sort(height[teeth])[-3] if teeth.any() else np.float32(0)
     for sparing in (False, True):
         for tone in tones:
             if teeth[tone] == sparing:
                 for i in range(max(tone - _SKIRT_BINS, 0), min(tone + _SKIRT_BINS + 1, len(height))):
-                    gains[i] = 1 if sparing else min(gains[i], _TONE_HEIGHT / height[tone])
+                    if sparing:
+                        gains[i] = min(1, tooth_height / height[tone])
+                    else:
+                        gains[i] = min(gains[i], _TONE_HEIGHT / height[tone])
     return gains
 
 
 @kernel
-def _comb_teeth(spectrum: Complexes, height: Float32s, tones: Indices, spacings: Indices) -> NDArray[np.bool_]:
+def _comb_teeth(
+    spectrum: Complexes, height: Float32s, tones: Indices, spacings: Indices
+) -> NDArray[np.bool_]:
     """Tones in even rows, which is all that impacts leave where a bearing hardly slips."""
     tone_beside = np.zeros(len(height), np.int32)
     for tone in tones:
-        if 0 < tone < len(height) - 1 and height[tone] > max(_TOOTH_HEIGHT, height[tone - 1], height[tone + 1]):
+        if 0 < tone < len(height) - 1 and height[tone] > max(
+            _TOOTH_HEIGHT, height[tone - 1], height[tone + 1]
+        ):
             tone_beside[tone - 1] = tone_beside[tone] = tone_beside[tone + 1] = tone
     teeth = np.zeros(len(height), np.bool_)
     row = np.empty(_LONG_ROW, np.intp)
@@ -89,8 +100,15 @@ def _teeth_in(row: Indices, spectrum: Complexes, height: Float32s) -> int:
     fades = max(height[row[0]], height[row[-1]]) < _FADED_HEIGHT and _first_harmonic(row) >= lowest
     if (fades or len(row) == _LONG_ROW) and _phases_advance_evenly(spectrum, row):
         return len(row)
+    if len(row) > _SHORT_ROW and 1 <= _first_harmonic(row) <= highest:
+        # At a low sample rate the few harmonics that there are straddle a resonance, which turns the phase.
+        resonance = np.abs(spectrum[row]).argmax()
+        if _phases_advance_evenly(spectrum, row, int(resonance)):
+            return len(row)
     short = row[:_SHORT_ROW]
-    return _SHORT_ROW * (lowest <= _first_harmonic(short) <= highest and _phases_advance_evenly(spectrum, short))
+    return _SHORT_ROW * (
+        lowest <= _first_harmonic(short) <= highest and _phases_advance_evenly(spectrum, short)
+    )
 
 
 @kernel
@@ -101,10 +119,14 @@ def _first_harmonic(row: Indices) -> int:
 
 
 @kernel
-def _phases_advance_evenly(spectrum: Complexes, row: Indices) -> bool:
-    total = 0j
+def _phases_advance_evenly(spectrum: Complexes, row: Indices, resonance: int = -1) -> bool:
+    """The steps to and from the tone at index `resonance` do not count."""
+    total, steps = 0j, 0
     for i in range(1, len(row)):
+        if resonance in (i - 1, i):
+            continue
+        steps += 1
         step = spectrum[row[i]] * spectrum[row[i - 1]].conjugate()
         # The sign refers each phase to the signal's middle, where it is flat across a tone.
         total += step / abs(step) * (-1 if (row[i] - row[i - 1]) % 2 else 1)
-    return abs(total) > _PHASE_ALIGNMENT * (len(row) - 1)
+    return abs(total) > _PHASE_ALIGNMENT * steps

@@ -7,6 +7,7 @@ Its files stay in ~/.cache/qdvmd/image.
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -87,11 +88,18 @@ class Container:
             print(f"ready in {time.monotonic() - started_s:.1f} s")
             require("the health check passes", self.health(port) == 0)
             yield service
-        require("SIGTERM stops it cleanly", service.process.returncode == 0)
+            os.kill(innermost(service.process.pid), signal.SIGTERM)  # as docker stop does; buildah would kill
+            require("SIGTERM stops it cleanly", service.process.wait(60) == 0)
         require("the health check then fails", self.health(port) == 1)
 
     def health(self, port: int) -> int:
         return self.run(*self.config["Healthcheck"]["Test"][1:], QDVMD_PORT=port)[0]
+
+
+def innermost(pid: int) -> int:
+    """The end of a chain of processes that each started one."""
+    children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
+    return innermost(int(children[0])) if children else pid
 
 
 def require(claim: str, holds: bool) -> None:
@@ -103,7 +111,7 @@ def require(claim: str, holds: bool) -> None:
 def check(container: Container) -> None:
     require("it is not root", container.run("id", "-u")[1] == str(USER_ID))
     found = container.run("sh", "-c", "find / -xdev ! -type l -writable 2>/dev/null; true")[1]
-    require(f"its user can write to nothing in the image {found}", not found)
+    require(f"its user can write to nothing in the image {found}".strip(), not found)
     installed = container.run("/opt/qdvmd/venv/bin/python", "-m", "pip", "list", "--format=freeze")[1]
     require("it has no torch", "numba==" in installed and "torch" not in installed)
     status, message = container.run(*container.config["Entrypoint"], *container.config["Cmd"])

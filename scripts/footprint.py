@@ -28,7 +28,7 @@ def peak_resident_mb(service: Running) -> float:
 
 def start_once() -> tuple[float, float, float, float]:
     started_s = time.monotonic()
-    with running_service() as service:
+    with running_service(env={"PYTHONDONTWRITEBYTECODE": ""}) as service:  # or no start would be warm
         ready_s = time.monotonic() - started_s
         cpu_s, idle_mb = cpu_time_s(service), peak_resident_mb(service)
         verdicts.ask(service.url)

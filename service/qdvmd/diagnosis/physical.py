@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from numbers import Real
 from typing import TypedDict
 
 import numpy as np
@@ -54,6 +55,8 @@ def examine(signal: Signal, facts: MachineFacts) -> Physical:
         facts.get("unit"),
     )
     orders, machine, limits = fault_orders(facts), facts.get("machine"), zone_limits(facts)
+    if rpm is not None and not isinstance(rpm, Real):
+        raise InputError("rpm", f"expected a number, got {rpm!r}")
     if orders and rpm is None:
         raise InputError("rpm", "expected the shaft speed, which a bearing's fault frequencies depend on")
     if unit is None and (machine is not None or limits):

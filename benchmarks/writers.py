@@ -62,8 +62,9 @@ def write_csv(path: Path, signal: Floats, rate_hz: int) -> None:
 
 def write_lvm(path: Path, signal: Floats, rate_hz: int) -> None:
     header = (
-        "LabVIEW Measurement\t\nWriter_Version\t2\nSeparator\tTab\nX_Columns\tOne\n***End_of_Header***\t\n\t\n"
-        f"Channels\t1\t\nSamples\t{len(signal)}\t\nX_Dimension\tTime\t\nX0\t0.0\t\nDelta_X\t{1 / rate_hz:.6E}\t\n"
+        "LabVIEW Measurement\t\nWriter_Version\t2\nSeparator\tTab\nX_Columns\tOne\n***End_of_Header***\t\n"
+        f"\t\nChannels\t1\t\nSamples\t{len(signal)}\t\nX_Dimension\tTime\t\nX0\t0.0\t\n"
+        f"Delta_X\t{1 / rate_hz:.6E}\t\n"
         "***End_of_Header***\t\t\nX_Value\taccel\tComment\n"
     )
     _write_rows(path, header, "%.6f\t%.6f\n", signal, rate_hz)

@@ -1,4 +1,4 @@
-"""Envelope analysis on three rigs and on simulated healthy machines: `python -m benchmarks.envelope DATA_DIR`."""
+"""Envelope analysis on three rigs and simulated machines: `python -m benchmarks.envelope DATA_DIR`."""
 
 import argparse
 import time

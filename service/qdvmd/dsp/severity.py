@@ -69,7 +69,7 @@ _UNIT_SPELLINGS = {
 
 @dataclass(frozen=True)
 class Severity:
-    """`band_hz` is the band measured. `standard` is None where the limits are the user's, or there are none."""
+    """`band_hz` is the band measured. `standard` is None where the limits are the user's, or absent."""
 
     velocity_rms_mm_s: float | None
     band_hz: tuple[float, float] | None
@@ -168,7 +168,7 @@ def _describe_zone(zone: str, standard: str | None, rpm: float | None) -> str:
 def _velocity_rms_mm_s(
     signal: Stretches, sample_rate_hz: float, unit: _Unit, low_hz: float, high_hz: float
 ) -> float:
-    """Welch's method, with Hann frames that overlap enough for every moment but the ends to weigh the same."""
+    """Welch's method, with Hann frames that overlap enough for all moments but the ends to weigh alike."""
     length = min(len(signal), round(_FRAME_PERIODS * sample_rate_hz / low_hz))
     window = np.sin(np.arange(length, dtype=np.float32) * (math.pi / length)) ** 2
     # An awkward length would take the FFT many times as long, so it is padded.

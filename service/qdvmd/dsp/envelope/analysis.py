@@ -76,7 +76,7 @@ def envelope_spectrum(
     start, stop = (round(time_s * sample_rate_hz) for time_s in envelope.span_s)
     spectra, _ = machine.demodulate(_standard(signal, start, stop))
     band = np.abs(spectra.bands_hz - envelope.evidence[0].band_hz).sum(axis=1).argmin()
-    return np.arange(spectra.depth.shape[1]) * spectra.step_hz, spectra.depth[band]
+    return np.arange(spectra.depth.shape[1], dtype=np.float64) * spectra.step_hz, spectra.depth[band]
 
 
 def _checked(
@@ -134,19 +134,23 @@ def _summary(fault: Part | None, evidence: Evidence, agreeing: int, segments: in
     part = evidence.part.replace("_", " ")
     if not agreeing and len(evidence.harmonics) > 1 and (evidence.strength_db or 0) >= _WORTH_MENTION_DB:
         return (
-            f"No fault is named, which does not rule one out: lines at multiples of {evidence.found_hz:.1f} Hz "
+            "No fault is named, which does not rule one out: "
+            f"lines at multiples of {evidence.found_hz:.1f} Hz "
             f"fit the {part}, but are too shallow, too few, or too like another source's to accuse it."
         )
     if not agreeing:
         return "No bearing fault frequency stands out in the envelope, which does not rule out a fault."
     if fault is None:
-        return f"The {part}'s frequency showed in only {agreeing} of {segments} segments, too few to name a fault."
+        return (
+            f"The {part}'s lines showed in only {agreeing} of {segments} segments, too few to name a fault."
+        )
     kind = "bursts of impacts" if evidence.pattern == "bursts" else "impacts"
     sidebands = f" and {_count(evidence.sidebands, 'sideband')}" if evidence.sidebands else ""
     doubt = " A damaged ball can look the same." if fault == "cage" else ""
     share = f", in {agreeing} of {segments} segments" if segments > 1 else ""
     return (
-        f"{part.capitalize()} fault: {kind} at {evidence.found_hz:.1f} Hz (expected {evidence.expected_hz:.1f}), "
+        f"{part.capitalize()} fault: {kind} at {evidence.found_hz:.1f} Hz "
+        f"(expected {evidence.expected_hz:.1f}), "
         f"with {_count(evidence.harmonics, 'harmonic')}{sidebands} up to {evidence.strength_db:.0f} dB "
         f"over the floor of the {evidence.band_hz[0]:.0f} to {evidence.band_hz[1]:.0f} Hz band{share}.{doubt}"
     )

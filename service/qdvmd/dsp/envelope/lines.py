@@ -152,7 +152,7 @@ class Peaks:
                 family.strength_db[line] = DB_PER_NEPER * math.log(depth / floor)
 
     def _is_slower_rhythm(self, evidence: Evidence, band: int) -> bool:
-        """Whether the lines are only every n-th harmonic of a slower knock: another shaft's, or the cage's."""
+        """Whether the lines are only every n-th harmonic of a slower knock: another shaft's or the cage's."""
         part, found_hz = evidence.part, evidence.found_hz
         if found_hz is None:
             return True
@@ -227,7 +227,7 @@ def _read_lines(scores: Float32s, depth: Float32s, fundamentals: Float64s, spaci
 def _share_between(
     scores: Float32s, depth: Float32s, band: int, fundamental: float, shaft: float, divisors: NDArray[np.intp]
 ) -> float:
-    """The mean depth of a slower rhythm's other harmonics over that of the first two, at the likeliest divisor.
+    """The mean depth of a slower rhythm's other harmonics over the family's, at the likeliest divisor.
 
     Those that the shaft or the family itself would have put there say nothing either way.
     """

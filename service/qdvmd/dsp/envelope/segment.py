@@ -96,7 +96,7 @@ class Machine:
         return filter_bank(white, narrowest_hz / bin_hz, 2 * self.highest_line_hz / bin_hz)
 
     def targets(self, refined_hz: float | None) -> list[Target]:
-        """A pit's impacts swell as it passes through the load: with the shaft, or for a ball with the cage."""
+        """A pit's impacts swell as it passes the load: with the shaft, or for a ball with the cage."""
         shaft_hz = refined_hz or self.nominal_hz
         tolerance = _SLIP if refined_hz else _SLIP + SPEED_TOLERANCE
         orders_and_spacings: dict[Part, tuple[float | None, float]] = {

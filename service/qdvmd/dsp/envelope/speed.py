@@ -58,7 +58,7 @@ def _best_speed_hz(heights: Float32s, step_hz: float, nominal_hz: float, usable:
             harmonic = round(line_hz / nominal_hz)
             if harmonic >= len(usable) or not usable[harmonic]:
                 continue
-            # A lightly loaded motor's low harmonics lie on the mains: they anchor a speed, but do not pick it.
+            # A lightly loaded motor's low harmonics lie on the mains: they anchor a speed but do not pick it.
             on_mains = _mains_harmonic(line_hz, 50.0, step_hz) or _mains_harmonic(line_hz, 60.0, step_hz)
             weight = math.log(top / _CLEAR_HEIGHT) / math.sqrt(harmonic)
             doubt = max(_CLEAR_HEIGHT / top, _SHARPEST_FIT)
@@ -122,7 +122,7 @@ def _on_shaft(depth: Float32s, point: int, step_hz: float, shaft_hz: float) -> b
 
 @kernel
 def _is_hum(depth: Float32s, floor: Float32s, point: int, step_hz: float) -> bool:
-    """Magnetic forces and rectifiers pulse once, twice or six times a cycle. Any other harmonic follows those."""
+    """Magnetic forces and rectifiers pulse once, twice or six times a cycle. Other harmonics follow those."""
     for mains_hz in (50.0, 60.0):
         harmonic = _mains_harmonic(point * step_hz, mains_hz, step_hz)
         if not harmonic:

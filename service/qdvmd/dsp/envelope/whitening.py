@@ -114,7 +114,7 @@ def _teeth_in(row: Indices, spectrum: Complexes, height: Float32s) -> int:
 @kernel
 def _first_harmonic(row: Indices) -> int:
     """Which multiple of the row's spacing its first tone is, or 0 where it is none."""
-    harmonic = int(round(row[0] * (len(row) - 1) / (row[-1] - row[0])))
+    harmonic = int(row[0] * (len(row) - 1) / (row[-1] - row[0]) + 0.5)
     return harmonic if abs(row[-1] * harmonic / (harmonic + len(row) - 1) - row[0]) <= 1 else 0
 
 

@@ -26,6 +26,7 @@ WORK = Path("~/.cache/qdvmd/image").expanduser()
 BUILDAH = ["buildah", "--root", WORK / "storage", "--runroot", WORK / "run", "--storage-driver", "vfs"]
 BASE, IMAGE = "localhost/qdvmd-base", "localhost/qdvmd"
 TRUST_STORE = "/etc/ssl/certs/ca-certificates.crt"
+START_TIMEOUT_S = 1200  # with nowhere to write, it compiles every kernel
 USER_ID = 10001
 STATE = "/var/lib/qdvmd"
 TOKEN_FILE = "/secrets/qdvmd/token"
@@ -141,6 +142,7 @@ def check(container: Container) -> None:
 
 def main() -> None:
     sys.stdout.reconfigure(line_buffering=True)
+    serving.START_TIMEOUT_S = START_TIMEOUT_S
     make_base()
     build()
     name = buildah("from", "--pull-never", IMAGE)

@@ -26,3 +26,17 @@ def test_help_imports_nothing_heavy(package):
         f"import sys, {package}.cli; print(*{{'numpy', 'pydantic', 'torch'}} & set(sys.modules), end='')"
     )
     assert subprocess.check_output([sys.executable, "-c", program]) == b""
+
+
+@pytest.mark.parametrize("module", ["qdvmd.backends.onnx_runtime", "qdvmd_train.export"])
+def test_onnx_runtime_is_told_to_send_no_telemetry_before_it_loads(module):
+    program = f"""
+import os, sys
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+def watch(event, arguments):
+    if event == "import" and arguments[0].startswith("onnxruntime"):
+        os._exit(42 if os.environ.get("ORT_DISABLE_TELEMETRY") == "1" else 1)
+sys.addaudithook(watch)
+import {module}
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 42

@@ -1,5 +1,6 @@
 """Machine fault diagnosis at the edge."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
     from qdvmd.dsp.vmd import Decomposition, vmd
     from qdvmd.errors import BundleError, InputError, QdvmdError, RecordingError
     from qdvmd.recordings import read_recording
+
+# ONNX Runtime reports to Microsoft unless this is set before it loads (its Privacy.md).
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "FEATURE_NAMES",

@@ -136,3 +136,10 @@ def test_every_shipped_model_passes_its_checks_at_both_precisions():
 
 def test_a_snapshot_far_outside_training_is_unknown():
     assert Diagnoser.load("drivetrain").diagnose([400, 120, 3000, 80, 2, 20, 50]).fault == "unknown"
+
+
+@pytest.mark.parametrize("growth", [0.1, 0.2, 0.3])
+def test_a_young_fault_is_not_taken_for_another(simulated, growth):
+    for seed in range(3):
+        young = simulate_bearing("normal", seed=seed) + growth * simulate_bearing("outer_race", seed=seed)
+        assert simulated.diagnose(young).fault in ("outer_race", "normal", "unknown")

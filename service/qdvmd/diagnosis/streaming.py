@@ -18,7 +18,7 @@ from qdvmd.diagnosis.diagnoser import Diagnoser
 from qdvmd.diagnosis.physical import NO_PHYSICAL, MachineFacts, Physical, examine
 from qdvmd.diagnosis.pooling import Evidence
 from qdvmd.diagnosis.results import Verdict
-from qdvmd.diagnosis.windows import Signal, _rate_ratio, check_signal, cut_windows
+from qdvmd.diagnosis.windows import Signal, rate_ratio, check_signal, cut_windows
 from qdvmd.dsp.cores import usable_cores
 from qdvmd.dsp.resample import REACH_SAMPLES
 from qdvmd.dsp.samples import Floats
@@ -83,7 +83,7 @@ def diagnose_stream(
 
 def _plan(diagnoser: Diagnoser, recording: OpenRecording) -> list[_Piece]:
     model_input = diagnoser.manifest.input
-    ratio = _rate_ratio(Signal(recording.read(0, 1), recording.sample_rate_hz), model_input)
+    ratio = rate_ratio(Signal(recording.read(0, 1), recording.sample_rate_hz), model_input)
     window_span = model_input.window_samples * ratio
     windows = int(recording.length / window_span + 1e-9)
     margin = 0 if ratio == 1 else math.ceil(REACH_SAMPLES * max(ratio, 1) / window_span)

@@ -78,7 +78,7 @@ def check_signal(
 def cut_windows(signal: Signal, model_input: WaveformInput | SnapshotInput) -> Windows:
     """Samples after the last whole window are left out."""
     channels, length = signal.channels, model_input.window_samples
-    ratio = _rate_ratio(signal, model_input)
+    ratio = rate_ratio(signal, model_input)
     count = int(channels.shape[1] / (length * ratio) + 1e-9)
     if count == 0:
         at_rate = f" at {signal.sample_rate_hz:g} Hz" if signal.sample_rate_hz else ""
@@ -101,7 +101,7 @@ def cut_batch(
     length = model_input.window_samples
     if len(signals) == 1:
         return cut_windows(first, model_input)
-    if _rate_ratio(first, model_input) != 1 or signals.shape[2] % length:
+    if rate_ratio(first, model_input) != 1 or signals.shape[2] % length:
         checked = (check_signal(signal, sample_rate_hz, model_input) for signal in signals)
         return Windows.join([cut_windows(signal, model_input) for signal in checked])
     end_to_end = signals.swapaxes(0, 1).reshape(signals.shape[1], -1)
@@ -113,7 +113,7 @@ def lowest_rate_hz(model_input: WaveformInput) -> float:
     return min(model_input.lowpass_hz / USABLE_BAND_PER_RATE, model_input.sample_rate_hz)
 
 
-def _rate_ratio(signal: Signal, model_input: WaveformInput | SnapshotInput) -> float:
+def rate_ratio(signal: Signal, model_input: WaveformInput | SnapshotInput) -> float:
     if isinstance(model_input, SnapshotInput) or signal.sample_rate_hz is None:
         return 1.0
     rate_hz = signal.sample_rate_hz

@@ -1,6 +1,7 @@
 """Data sets that are no files of recordings: events stacked in one array, and simulated machines."""
 
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from qdvmd_train.datasets.specs import DataSpec, Simulation
 
 _FIRST_SEED = 1_000_000  # far from any that a user would type, so that `qdvmd simulate` gives unseen machines
 _SIMULATED_RATE_HZ = 12000.0
+_FAINTEST_GROWTH = 0.08
 
 
 def stacked_records(path: Path, spec: DataSpec) -> list[Record]:
@@ -38,15 +40,16 @@ def stacked_records(path: Path, spec: DataSpec) -> list[Record]:
 
 
 def simulated_records(simulation: Simulation) -> list[Record]:
-    speeds_rpm = np.random.default_rng(_FIRST_SEED).uniform(*simulation.rpm, simulation.machines)
+    """Half of the faults are young: a blend of the machine's healthy and faulty signals."""
+    random = np.random.default_rng(_FIRST_SEED)
     records = []
-    for fault in FAULTS:
-        for seed, rpm in enumerate(speeds_rpm, start=_FIRST_SEED):
-            samples = simulate_bearing(
-                fault, duration_s=simulation.duration_s, sample_rate_hz=_SIMULATED_RATE_HZ, rpm=rpm, seed=seed
-            )
-            machine = f"machine {seed - _FIRST_SEED + 1}"
-            records.append(
-                Record(samples[None], fault, machine, machine, _SIMULATED_RATE_HZ, ("acceleration",))
-            )
+    for seed, rpm in enumerate(random.uniform(*simulation.rpm, simulation.machines), start=_FIRST_SEED):
+        machine = f"machine {seed - _FIRST_SEED + 1}"
+        simulate = partial(
+            simulate_bearing, duration_s=simulation.duration_s, sample_rate_hz=_SIMULATED_RATE_HZ, rpm=rpm, seed=seed
+        )
+        for fault in FAULTS:
+            growth = min(_FAINTEST_GROWTH ** random.uniform(-1, 1), 1)
+            samples = growth * simulate(fault) + (1 - growth) * simulate("normal")
+            records.append(Record(samples[None], fault, machine, machine, _SIMULATED_RATE_HZ, ("acceleration",)))
     return records

@@ -90,6 +90,8 @@ def _parse_regular_block(lines: list[str], layout: Layout) -> list[NDArray[Any]]
     holds_numbers = [
         field.is_numeric and cell != "" for field, cell in zip(layout.fields, first_row.cells, strict=False)
     ]
+    if not any(holds_numbers):
+        raise ValueError("with no number to miss, a row of empty cells would pass for data")
     row_type = np.dtype([("", np.float64 if numeric else object) for numeric in holds_numbers])
     rows = np.loadtxt(lines, dtype=row_type, delimiter=separator, quotechar='"', comments=None, ndmin=1)
 

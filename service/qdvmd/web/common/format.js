@@ -2,7 +2,7 @@
 
 // Numbers stand beside the service's English sentences, so they take no other locale's decimal mark.
 const LOCALE = "en-US";
-const HEALTHY = /^(normal|healthy|good|ok|baseline|none|sc_hlt|no[ _-]?fault)$/i;
+const HEALTHY = /^(normal|healthy|good|ok|baseline|none|no[ _-]?fault)$/i;
 const BEARING_FAULT = /^(inner_race|outer_race|ball|cage)(?:_(\d{3}))?$/;
 const TIME_UNITS = [
   [2 * 86400, 86400, "days"],

@@ -177,8 +177,8 @@ class _Child:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             self._process = subprocess.Popen(
-                [python, "-u", _SCRIPT],
-                stdin=theirs,
+                [python, "-u", str(_SCRIPT)],
+                stdin=theirs.fileno(),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 env=_DEFAULT_VARIABLES | os.environ,

@@ -32,7 +32,7 @@ class Crashes:
 
 
 class _Ledger:
-    """For each asset, what the service has said of it. An asset is in doubt only while it is being deleted."""
+    """For each asset, what the service has said of it. It is in doubt only while it is being deleted."""
 
     def __init__(self) -> None:
         self.result = Crashes()
@@ -47,7 +47,7 @@ class _Ledger:
             suppress(httpx.TransportError),
         ):
             while True:
-                self._one_life(Remote(client, f"pump-{next(self._numbers)}"))
+                self._one_life(Remote(client, f"pump-{next(self._numbers):05}"))
 
     def check(self, url: str, listener: Listener) -> None:
         published = [json.loads(message.payload) for message in listener.messages[:]]
@@ -81,7 +81,7 @@ class _Ledger:
         confirm(label="outer race")
         pump.call("POST", f"/alarms/{alarm}/add-to-normal")
         confirm(added_to_normal=True)
-        if len(self._facts) > _KEPT_ASSETS and self._facts.pop(oldest := list(self._facts)[0], None):
+        if len(self._facts) > _KEPT_ASSETS and self._facts.pop(oldest := min(self._facts), None):
             Remote(pump.client, oldest).call("DELETE")
             self._deleted.add(oldest)
             self.result.confirmed += 1

@@ -42,7 +42,7 @@ class RigResult:
 
 
 def watch_rig(data: Path, rig: str, *, equal_rms: bool, bearing: str | None) -> RigResult:
-    """Every setting but `learn_s` is the default. Each fault record meets the point as it was commissioned."""
+    """All but `learn_s` is as by default. Each fault record meets the point as it was commissioned."""
     rate_hz, records = RATES_HZ[rig], _records(data, rig, equal_rms)
     halves = [
         [replace(record, samples=half) for half in np.array_split(record.samples, 2)]

@@ -30,6 +30,7 @@ MACHINE = "large_flexible"
 
 _FAULTY_EVERY = 10
 _HEADER_ROOM = 256
+_LONGEST_FILE_S = 3600
 _TIMED_S = 40  # of signal, in short chunks
 
 
@@ -107,8 +108,8 @@ def plant_cost(bench: Bench, interface: str) -> Cost:
 def chunk_costs(bench: Bench, folder: Path) -> Iterator[tuple[str, int, Cost]]:
     """The mean over chunks sent back to back, each judged to its end."""
     largest = {
-        "Python": 3600 * RATE_HZ,
-        "qdvmd feed": 3600 * RATE_HZ,
+        "Python": _LONGEST_FILE_S * RATE_HZ,
+        "qdvmd feed": _LONGEST_FILE_S * RATE_HZ,
         "HTTP JSON": MAX_JSON_VALUES - _HEADER_ROOM,
         "HTTP binary": MAX_SIGNAL_BYTES // 4,
         "MQTT": (MAX_MESSAGE_BYTES - _HEADER_ROOM) // 4,

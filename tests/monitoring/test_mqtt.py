@@ -14,6 +14,7 @@ from qdvmd.api.models import Models
 from qdvmd.api.plant import PlantSettings
 from qdvmd.errors import InputError
 from qdvmd.monitoring import Monitor
+from qdvmd.monitoring.monitor import warm_up
 from qdvmd.monitoring.record import FILE_NAME
 from tests.monitoring.machines import LEARN_S, ONE_MODEL, POINT, Remote, declaration, signal
 from tests.monitoring.mosquitto import PASSWORD, PREFIX, USER, Mosquitto, eventually, make_certificate
@@ -24,6 +25,7 @@ SAMPLES = f"assets/pump/points/{POINT}/samples"
 
 @pytest.fixture(scope="module")
 def models():
+    warm_up()  # so that no wait for the service is a wait for the compiler
     return Models(ONE_MODEL[1])
 
 
@@ -122,6 +124,8 @@ def test_an_alarm_outlasts_the_brokers_absence_and_a_kill_and_the_will_tells_of_
 
 
 @pytest.mark.tools
+# paho leaves the socket of a failed handshake to the collector.
+@pytest.mark.filterwarnings("ignore:unclosed <ssl.SSLSocket:ResourceWarning")
 @pytest.mark.parametrize("fault", ["password", "authority"])
 def test_a_wrong_password_or_authority_is_logged_and_stops_nothing_else(models, tmp_path, caplog, fault):
     change, complaint = {

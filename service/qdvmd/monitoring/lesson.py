@@ -55,7 +55,7 @@ class Lesson:
         return example
 
     def drop_standstill(self) -> bool:
-        """With no speed reported, a lesson begun at a standstill finds that out only once the machine runs."""
+        """With no speed reported, a lesson begun at a standstill finds out only once the machine runs."""
         self._measure_running_level()
         least_db = (self.running_db or 0) - STANDSTILL_DB
         running = [example for example in self.examples if example.rpm or example.level_db > least_db]

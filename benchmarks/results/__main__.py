@@ -34,6 +34,8 @@ ACCURACIES = (
 F1_SCORES = (
     ("diameters", "second", "CWRU, location on a diameter left out, one second", "0.85"),
     ("diameters", "second, unknown off", "The same, `unknown` off", ""),
+    ("hit", "whole", "`hit`, `fit`'s defaults, each speed left out, whole files", ""),
+    ("hit", "one", "The same, one window", ""),
     ("line3", "clean", "`line`, three classes, time split", "0.9966"),
     ("line", "clean", "`line`, five classes, time split", "0.97; 17 KB"),
     ("drivetrain", "clean", "`drivetrain`, the published split", "0.992; 9 KB"),

@@ -17,7 +17,8 @@ DIAMETERS = ("007", "014", "021")
 
 @dataclass(frozen=True)
 class Condition:
-    windows: int = 1
+    windows: int | None = 1
+    """None pools a whole recording."""
     snr_db: float | None = None
     precision: str = "float32"
     may_refuse: bool = True
@@ -155,6 +156,9 @@ TASKS = {
         _TRANSFER | {"schedule.steps": 500},
         diameter_left_out,
         {"second": Condition(23), "second, unknown off": Condition(23, may_refuse=False)},
+    ),
+    "hit": Task(
+        "benchmarks/results/hit.toml", folds=group_left_out, conditions={"one": Condition(), "whole": Condition(None)}
     ),
     "line3": Task("engines/line.toml", {"data.labels": _THREE_LINE_CLASSES}, hop=16),
     "line": Task("engines/line.toml", hop=16),

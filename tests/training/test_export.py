@@ -98,3 +98,9 @@ def test_the_quantisers_own_defaults_would_break_them(monkeypatch):
 def test_many_channels_still_fit_the_limit(channels):
     shape = Shape(channels, 10, 512, channels * 90, 20)
     assert count_parameters(build_network(shape, NetworkSpec())) <= 55_000
+
+
+@pytest.mark.parametrize("name", find_bundles())
+def test_shipped_checks_would_catch_a_wrong_network(name):
+    bundle = load_bundle(find_bundles()[name])
+    assert max(bundle.manifest.check_tolerances.values()) < np.abs(bundle.checks.logits).max() / 5

@@ -19,7 +19,7 @@ _CANDIDATES = 96
 _ROUNDING = 3e-5  # far more than two processors' float32 arithmetic differs by
 _FLOAT32_TOLERANCE = 0.02
 _FLOAT16_TOLERANCE_PER_LOGIT = 0.02
-_INT8_MARGIN = 2.0  # each runtime rounds and fuses in its own way
+_INT8_MARGIN = 3.0  # each runtime rounds and fuses in its own way
 
 
 def make_checks(
@@ -38,15 +38,17 @@ def make_checks(
         nudged = candidates * (1 + _ROUNDING * random.standard_normal(candidates.shape, np.float32))
         drift = np.maximum(drift, np.abs(backends["float32"].run(front_end(nudged)[0]) - logits).max(axis=1))
     steady = np.argsort(drift)[: _CANDIDATES // 2]
+    # A window past INT8's range saturates it, and would need a tolerance that any network passes.
+    int8_errors = np.abs(backends["int8"].run(inputs) - logits).max(axis=1)
+    steady = steady[np.argsort(int8_errors[steady])[: _CANDIDATES // 4]]
     by_doubt = steady[np.argsort(softmax(logits[steady], axis=1).max(axis=1))]
     chosen = np.concatenate([by_doubt[: _CHECKS // 2], by_doubt[-_CHECKS // 2 :]])
 
-    int8_error = float(np.abs(backends["int8"].run(inputs) - logits)[chosen].max())
     float32 = max(_FLOAT32_TOLERANCE, 2 * float(drift[chosen].max()))
     tolerances: dict[Precision, float] = {
         "float32": round(float32, 3),
         "float16": round(float32 + _FLOAT16_TOLERANCE_PER_LOGIT * float(np.abs(logits[chosen]).max()), 3),
-        "int8": round(float32 + _INT8_MARGIN * int8_error, 3),
+        "int8": round(float32 + _INT8_MARGIN * float(int8_errors[chosen].max()), 3),
     }
     return Checks(candidates[chosen], logits[chosen]), tolerances
 

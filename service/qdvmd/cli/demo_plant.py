@@ -29,8 +29,7 @@ HISTORY_S = 45
 """How long the machines have run when the demo starts, so that there is a normal and a trend to see."""
 FAULT_FROM_S = 10
 FAULT_GROWS_FOR_S = 20
-DAMAGE_RANGE = (0.4, 1.5)
-"""A spall breaks out at once. The simulated model was not trained on fainter faults, and misnames them."""
+DAMAGE_RANGE = (0.4, 1.5)  # a spall breaks out at once, and then grows
 
 _LOOP_S = 60  # a whole number of turns at any whole rpm, so the signal repeats with no click
 

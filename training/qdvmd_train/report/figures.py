@@ -78,7 +78,7 @@ def float_against_int8(axes: Axes, windows: Mapping[Precision, Judged]) -> None:
 
 
 def latency(axes: Axes, latencies_s: Mapping[Precision, Sequence[float]]) -> None:
-    edges_us = np.linspace(0, np.quantile(list(latencies_s.values()), 0.98) * 1.2e6, 50).tolist()
+    edges_us = np.linspace(0, 3e6 * max(map(np.median, latencies_s.values())), 50).tolist()
     for precision, seconds in latencies_s.items():
         label = f"{precision}: median {np.median(seconds) * 1e6:.0f} µs"
         axes.hist(np.array(seconds) * 1e6, edges_us, alpha=0.6, label=label)

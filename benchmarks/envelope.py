@@ -84,18 +84,14 @@ def compare_bands(data_dir: Path, names: Sequence[str]) -> None:
         for alpha in VMD_ALPHAS:
             name = f"Modes of the {'whitened' if whitened else 'raw'} signal, alpha {alpha}"
             judges[name] = partial(fault_from_modes, alpha=alpha, of_whitened=whitened)
-    print_table(
-        ("Bands", *COLUMNS), [(name, *tally(judge_all(pieces, judge))) for name, judge in judges.items()]
-    )
+    print_table(("Bands", *COLUMNS), [(name, *tally(judge_all(pieces, judge))) for name, judge in judges.items()])
 
 
 def count_false_accusations() -> None:
     accused = []
     for seed in HEALTHY_SEEDS:
         machine = healthy_machine(seed)
-        envelope = analyse_envelope(
-            machine.samples, machine.sample_rate_hz, machine.nameplate_rpm, machine.orders
-        )
+        envelope = analyse_envelope(machine.samples, machine.sample_rate_hz, machine.nameplate_rpm, machine.orders)
         accused.append(envelope.fault is not None)
         if envelope.fault:
             print(f"Seed {seed} ({', '.join(machine.sources)}): {envelope.summary}")

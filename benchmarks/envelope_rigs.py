@@ -50,9 +50,7 @@ def hit(data: Path) -> Iterator[Piece]:
 
 def mfpt(data: Path) -> Iterator[Piece]:
     for row, arrays in _records(data / "mfpt"):
-        outer, inner, spin = (
-            float(row[f"{name}_hz"]) / float(row["shaft_hz"]) for name in ("bpfo", "bpfi", "bsf")
-        )
+        outer, inner, spin = (float(row[f"{name}_hz"]) / float(row["shaft_hz"]) for name in ("bpfo", "bpfi", "bsf"))
         yield from _pieces(row, arrays["gs"], FaultOrders(outer, inner, 2 * spin))
 
 
@@ -66,6 +64,4 @@ def _pieces(row: dict[str, str], signal: Floats, orders: FaultOrders) -> Iterato
     rate_hz = int(row["sample_rate_hz"])
     length = PIECE_S * rate_hz
     for index, samples in enumerate(signal[: len(signal) - len(signal) % length].reshape(-1, length)):
-        yield Piece(
-            row["file"], index * PIECE_S, _PARTS[row["fault"]], samples, rate_hz, float(row["rpm"]), orders
-        )
+        yield Piece(row["file"], index * PIECE_S, _PARTS[row["fault"]], samples, rate_hz, float(row["rpm"]), orders)

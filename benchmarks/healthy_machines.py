@@ -123,9 +123,7 @@ class _Machine:
         """Silence above the Nyquist frequency, as behind an anti-alias filter."""
         audible = cycles[1] - cycles[0] < 0.5
         phase = cycles + (0 if in_step else self.rng.random())
-        return np.asarray(
-            audible * np.cos(2 * np.pi * (phase - np.rint(phase)), dtype=np.float32), np.float64
-        )
+        return np.asarray(audible * np.cos(2 * np.pi * (phase - np.rint(phase)), dtype=np.float32), np.float64)
 
     def _harmonics(self, cycles: Signal, count: int) -> Signal:
         tones = [self.rng.uniform(0.3, 1) / k * self._tone(k * cycles) for k in range(1, count + 1)]

@@ -23,15 +23,11 @@ SPEED_AND_BEARING = ((True, True), (True, False), (False, True))
 
 
 def rigs(data: Path, _: Path) -> None:
-    _head(
-        "Rig", "Equal RMS", "Bearing", "Learned", "Tested", "False alarms", "Windows over", "Faults alarmed"
-    )
+    _head("Rig", "Equal RMS", "Bearing", "Learned", "Tested", "False alarms", "Windows over", "Faults alarmed")
     for rig, equal_rms, bearing in product(RATES_HZ, (False, True), (None, "6205")):
         found = watch_rig(data, rig, equal_rms=equal_rms, bearing=bearing)
         windows = f"{found.windows_over_threshold} of {found.healthy_windows}"
-        faults = (
-            f"{found.fault_records - len(found.missed)} of {found.fault_records} {' '.join(found.missed)}"
-        )
+        faults = f"{found.fault_records - len(found.missed)} of {found.fault_records} {' '.join(found.missed)}"
         times = (f"{found.learned_s:g} s", f"{found.healthy_s} s")
         _row(rig, equal_rms, bearing, *times, found.false_alarms, windows, faults)
 
@@ -40,10 +36,7 @@ def months(*_: Path) -> None:
     _head("Speed reported", "Bearing", "Healthy months", "Their bursts", "Failing months", "Warning, danger")
     for reports_speed, bearing in SPEED_AND_BEARING:
         healthy, failing = (
-            [
-                watch_month(seed, degrades=degrades, reports_speed=reports_speed, bearing=bearing)
-                for seed in SEEDS
-            ]
+            [watch_month(seed, degrades=degrades, reports_speed=reports_speed, bearing=bearing) for seed in SEEDS]
             for degrades in (False, True)
         )
         days = (

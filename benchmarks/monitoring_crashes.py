@@ -90,9 +90,7 @@ class _Ledger:
 def _facts_of(pump: Remote, status: dict) -> dict:
     facts = {"name": status["name"], "commissioned": status["points"][0]["commissioning"]["ratio"] == 1}
     for alarm in pump.alarms():
-        facts |= alarm | {
-            "has_signal": pump.client.get(f"{pump.path}/alarms/{alarm['id']}/signal").is_success
-        }
+        facts |= alarm | {"has_signal": pump.client.get(f"{pump.path}/alarms/{alarm['id']}/signal").is_success}
     return facts
 
 

@@ -93,9 +93,7 @@ class Month:
     @property
     def levels(self) -> list[str]:
         """Each change of the alarm's level, so that flapping shows."""
-        return [
-            level for level, _ in groupby(s if s in ("warning", "danger") else "none" for s in self.states)
-        ]
+        return [level for level, _ in groupby(s if s in ("warning", "danger") else "none" for s in self.states)]
 
     def first_day(self, state: str) -> float:
         return self.states.index(state) / len(self.states) * DAYS
@@ -107,9 +105,7 @@ def watch_month(
     """Without `reports_speed` the point must find the stops itself, and takes all speeds for one."""
     point = PointDeclaration(sample_rate_hz=RATE_HZ, unit="g", bearing="6205" if bearing else None)
     learn_s = LEARNING_DAYS * 24 * BURST_S / every_h
-    declaration = AssetDeclaration(
-        rpm=_NOMINAL_RPM, machine="medium_rigid", learn_s=learn_s, points={POINT: point}
-    )
+    declaration = AssetDeclaration(rpm=_NOMINAL_RPM, machine="medium_rigid", learn_s=learn_s, points={POINT: point})
     pump, month, fault = Pump(seed), Month(), ("outer", "inner")[seed % 2]
     with closing(Monitor()) as monitor:
         asset = monitor.declare("pump", declaration)

@@ -60,9 +60,7 @@ class Bench:
             self.listener.publish(f"{path}/float32", b"sequence=%d\n%s" % (sequence, body))
         else:
             headers = BINARY if interface == "HTTP binary" else None
-            self.client.post(
-                f"/v1/{path}?sequence={sequence}", content=body, headers=headers
-            ).raise_for_status()
+            self.client.post(f"/v1/{path}?sequence={sequence}", content=body, headers=headers).raise_for_status()
 
     def frames(self, asset: str) -> int:
         trend = Remote(self.client, asset).call("GET", f"/points/{POINT}/trend?step=hour")
@@ -89,9 +87,7 @@ def plant_cost(bench: Bench, interface: str) -> Cost:
 
     def run() -> None:
         for second in range(PLANT_S):
-            good, bad = (
-                signal(1, kind, start_s=LEARN_S + second).tobytes() for kind in ("normal", "inner_race")
-            )
+            good, bad = (signal(1, kind, start_s=LEARN_S + second).tobytes() for kind in ("normal", "inner_race"))
             for number, asset in enumerate(assets):
                 bench.send(interface, asset.id, 1 + second, good if number % _FAULTY_EVERY else bad)
             bench.client.get("/metrics").raise_for_status()
@@ -135,9 +131,7 @@ def _in_python(chunks: np.ndarray) -> Cost:
     with closing(Monitor()) as monitor:
         asset = monitor.declare("pump", declared(EVERYTHING, machine=MACHINE))
         asset.feed(POINT, Chunk(signal(LEARN_S)))
-        return _timed(
-            lambda: [asset.feed(POINT, Chunk(chunk)) for chunk in chunks], time.process_time, len(chunks)
-        )
+        return _timed(lambda: [asset.feed(POINT, Chunk(chunk)) for chunk in chunks], time.process_time, len(chunks))
 
 
 def _by_feed(bench: Bench, name: str, samples: np.ndarray, file: Path) -> Cost:

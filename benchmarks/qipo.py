@@ -83,9 +83,7 @@ def compare_searches(name: str, sample: Sample) -> None:
     print(f"  runs of {len(SEEDS)} that end within 1%\n  budget  QIPO  no gate  random")
     for budget in BUDGETS:
         gated, ungated = (
-            sum(
-                search_grid(score, seed=s, budget=budget, gate=gate).rewards.max() >= threshold for s in SEEDS
-            )
+            sum(search_grid(score, seed=s, budget=budget, gate=gate).rewards.max() >= threshold for s in SEEDS)
             for gate in (True, False)
         )
         blind = sum(np.random.default_rng(s).permutation(rewards)[:budget].max() >= threshold for s in SEEDS)

@@ -48,9 +48,7 @@ def debian_root() -> Path:
     if not cpuinfo.exists():
         options = ["--download-only", "--arch=arm64", "--variant=minbase", f"--include={PACKAGES}"]
         downloads = WORK / "downloads"
-        subprocess.run(
-            ["debootstrap", *options, "bookworm", downloads], check=True, stdout=subprocess.DEVNULL
-        )
+        subprocess.run(["debootstrap", *options, "bookworm", downloads], check=True, stdout=subprocess.DEVNULL)
         for package in downloads.glob("var/cache/apt/archives/*.deb"):
             subprocess.run(["dpkg-deb", "--extract", package, root], check=True)
         cpuinfo.write_text(CPUINFO)
@@ -70,9 +68,7 @@ def project() -> Path:
     folder = WORK / "project"
     shutil.rmtree(folder, ignore_errors=True)
     with tempfile.TemporaryDirectory() as source:  # a build in place would pick up stale files from build/
-        shutil.copytree(
-            ROOT, source, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "build", "data")
-        )
+        shutil.copytree(ROOT, source, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "build", "data"))
         subprocess.run([*install_command(folder, *NANO), "--no-deps", source], check=True)
     return folder
 

@@ -135,9 +135,7 @@ def check(container: Container) -> None:
             )
             verdicts.require_same(verdicts.ask(service.url, headers), expected)
             if cached:
-                require(
-                    "it compiles nothing", "data loaded" in service.log and "data saved" not in service.log
-                )
+                require("it compiles nothing", "data loaded" in service.log and "data saved" not in service.log)
 
 
 def main() -> None:

@@ -29,18 +29,14 @@ def resolve(requirements: list[str], machine: tuple[str, int]) -> list[str]:
         command = [*install_command(target, *machine), "--dry-run", "--report", "-", *requirements]
         report = json.loads(subprocess.check_output(command))
     packages = (item["metadata"] for item in report["install"])
-    return sorted(
-        f"{package['name'].lower().replace('_', '-')}=={package['version']}" for package in packages
-    )
+    return sorted(f"{package['name'].lower().replace('_', '-')}=={package['version']}" for package in packages)
 
 
 def main() -> None:
     pins = resolve(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"], NANO)
     if unpinned := set(resolve(pins, DEBIAN_12)) - set(pins):
         sys.exit(f"amd64 needs packages that the Nano does not: {', '.join(sorted(unpinned))}")
-    heading = (
-        "# Written by `python -m scripts.pin`. Each has a wheel for aarch64 with glibc 2.27, and for amd64."
-    )
+    heading = "# Written by `python -m scripts.pin`. Each has a wheel for aarch64 with glibc 2.27, and for amd64."
     PINS.write_text("\n".join([heading, *pins, ""]))
 
 

@@ -41,15 +41,11 @@ def ask_this_machine() -> list[Verdict]:
 def require_same(verdicts: list[Verdict], expected: list[Verdict]) -> None:
     largest = 0.0
     for index, (theirs, ours) in enumerate(zip(verdicts, expected, strict=True)):
-        gap = max(
-            abs(theirs["probabilities"][name] - ours["probabilities"][name]) for name in ours["probabilities"]
-        )
+        gap = max(abs(theirs["probabilities"][name] - ours["probabilities"][name]) for name in ours["probabilities"])
         if _findings(theirs) != _findings(ours) or not gap <= PROBABILITY_TOLERANCE:
             sys.exit(f"request {index} differs:\n{theirs}\nbut this machine says\n{ours}")
         largest = max(largest, gap)
-    print(
-        f"{len(verdicts)} verdicts agree with this machine's; probabilities differ by at most {largest:.1e}"
-    )
+    print(f"{len(verdicts)} verdicts agree with this machine's; probabilities differ by at most {largest:.1e}")
 
 
 def _findings(verdict: Verdict) -> tuple[object, ...]:

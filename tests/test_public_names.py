@@ -22,9 +22,7 @@ def test_docstring_examples_hold(module):
 
 @pytest.mark.parametrize("package", ["qdvmd", "qdvmd_train"])
 def test_help_imports_nothing_heavy(package):
-    program = (
-        f"import sys, {package}.cli; print(*{{'numpy', 'pydantic', 'torch'}} & set(sys.modules), end='')"
-    )
+    program = f"import sys, {package}.cli; print(*{{'numpy', 'pydantic', 'torch'}} & set(sys.modules), end='')"
     assert subprocess.check_output([sys.executable, "-c", program]) == b""
 
 

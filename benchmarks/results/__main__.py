@@ -48,9 +48,7 @@ F1_SCORES = (
 
 
 def seeded_runs(data, name):
-    return [
-        run(f"{name}-seed{seed}", TASKS[name], TASKS[name].make_recipe(data, seed), ours) for seed in SEEDS
-    ]
+    return [run(f"{name}-seed{seed}", TASKS[name], TASKS[name].make_recipe(data, seed), ours) for seed in SEEDS]
 
 
 def score_rows(data, entries, headline):
@@ -72,9 +70,7 @@ def mean_f1(scores):
 
 
 def comparison_rows(data):
-    methods = (
-        {"Ours": (ours, {})} | ABLATIONS | {name: (fit, {}) for name, fit in (NETWORKS | CLASSICS).items()}
-    )
+    methods = {"Ours": (ours, {})} | ABLATIONS | {name: (fit, {}) for name, fit in (NETWORKS | CLASSICS).items()}
     for title, (method, overrides) in methods.items():
         cells = [title]
         for name, task in COMPARISONS.items():

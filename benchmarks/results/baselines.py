@@ -91,9 +91,7 @@ class Wdcnn(nn.Sequential):
 class Residual(nn.Module):
     def __init__(self, inputs, outputs):
         super().__init__()
-        self.body = nn.Sequential(
-            *convolution(inputs, outputs, 5, 2), nn.ReLU(), *convolution(outputs, outputs, 5, 1)
-        )
+        self.body = nn.Sequential(*convolution(inputs, outputs, 5, 2), nn.ReLU(), *convolution(outputs, outputs, 5, 1))
         self.shortcut = nn.Sequential(*convolution(inputs, outputs, 1, 2))
 
     def forward(self, maps):
@@ -140,9 +138,7 @@ def golden_jackal_modes(draw, seed):
 
     sample = draw(24)[0]
     problem = {
-        "obj_func": lambda at: (
-            entropy(np.abs(hilbert(modes(sample, *at))) + 1e-12, axis=2).min(axis=1).mean()
-        ),
+        "obj_func": lambda at: entropy(np.abs(hilbert(modes(sample, *at))) + 1e-12, axis=2).min(axis=1).mean(),
         "bounds": FloatVar((2, 1000), (10, 8000)),
         "log_to": None,
     }

@@ -44,9 +44,7 @@ class Task:
 def _trained_on(records, spec, window, dataset, test):
     """All of `records` trains or validates, and `test` tests."""
     dataset = replace(dataset, records=records)
-    split = split_dataset(
-        dataset, spec.model_copy(update={"by": "time", "test": 0, "test_groups": ()}), window
-    )
+    split = split_dataset(dataset, spec.model_copy(update={"by": "time", "test": 0, "test_groups": ()}), window)
     split.test = test
     return dataset, split
 
@@ -69,9 +67,7 @@ def diameter_left_out(dataset, spec, window):
     healthy = split_dataset(dataset, spec, window)
 
     def located(records, keep):
-        return [
-            replace(record, label=record.label.rsplit("_", 1)[0]) for record in records if keep(record.label)
-        ]
+        return [replace(record, label=record.label.rsplit("_", 1)[0]) for record in records if keep(record.label)]
 
     folds = []
     for diameter in DIAMETERS:
@@ -84,18 +80,14 @@ def diameter_left_out(dataset, spec, window):
             located(healthy.train, is_trained),
             located(healthy.validation, is_trained),
         )
-        split.test = located(healthy.test, "normal".__eq__) + located(
-            dataset.records, lambda n: not is_trained(n)
-        )
+        split.test = located(healthy.test, "normal".__eq__) + located(dataset.records, lambda n: not is_trained(n))
         folds.append((replace(dataset, records=split.train), split))
     return folds
 
 
 def group_left_out(dataset, spec, window):
     groups = sorted({record.group for record in dataset.records})
-    return [
-        own_split(dataset, spec.model_copy(update={"test_groups": (group,)}), window)[0] for group in groups
-    ]
+    return [own_split(dataset, spec.model_copy(update={"test_groups": (group,)}), window)[0] for group in groups]
 
 
 def contiguous_folds(dataset, spec, window):

@@ -23,16 +23,12 @@ def _decomposition_rows(windows):
     ours_s = mean_s(vmd, windows)
     yield "**`qdvmd.vmd`**, K 6, alpha 4000, tolerance 1e-7", f"**{duration(ours_s)}**", ""
     for name, library in (("fast-vmdpy", fast_vmdpy), ("vmdrs-py", vmdrs_py), ("vmdpy", vmdpy)):
-        theirs_s = mean_s(
-            lambda window, library=library: library.VMD(window, 4000, 0, 6, 0, 1, 1e-7), windows
-        )
+        theirs_s = mean_s(lambda window, library=library: library.VMD(window, 4000, 0, 6, 0, 1, 1e-7), windows)
         yield name, duration(theirs_s), f"{theirs_s / ours_s:.0f} times"
     errors = []
     for window in windows:
         modes, _, centers = vmdpy.VMD(window, 4000, 0, 6, 0, 1, 1e-7)
-        errors.append(
-            np.linalg.norm(vmd(window).modes - modes[np.argsort(-centers[-1])]) / np.linalg.norm(modes)
-        )
+        errors.append(np.linalg.norm(vmd(window).modes - modes[np.argsort(-centers[-1])]) / np.linalg.norm(modes))
     yield (
         "Relative error of our modes against vmdpy's",
         "",
@@ -52,9 +48,7 @@ def _verdict_rows(windows):
         with through_vmdpy(tol):
             theirs_s = mean_s(diagnoser.diagnose, windows)
         yield f"The same with vmdpy, tolerance {tol:g}", duration(theirs_s), f"{theirs_s / ours_s:.0f} times"
-    network_s = mean_s(
-        diagnoser.backend.run, [{name: rows[:1] for name, rows in diagnoser.check_inputs.items()}] * 30
-    )
+    network_s = mean_s(diagnoser.backend.run, [{name: rows[:1] for name, rows in diagnoser.check_inputs.items()}] * 30)
     yield (
         "The limit: its network alone, in ONNX Runtime",
         duration(network_s),

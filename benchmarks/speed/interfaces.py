@@ -30,9 +30,7 @@ def table(windows):
     diagnoser, signal = Diagnoser.load(), np.resize(windows[3:6].astype(np.float32), HOUR_SAMPLES)
 
     def row(feature, interface, make_call, most_samples):
-        times_s = [
-            mean_s(lambda call: call(), [make_call(signal[:n])], 0.5) for n in (512, RATE_HZ, most_samples)
-        ]
+        times_s = [mean_s(lambda call: call(), [make_call(signal[:n])], 0.5) for n in (512, RATE_HZ, most_samples)]
         longest_s = most_samples / RATE_HZ
         return (
             feature,
@@ -72,9 +70,7 @@ def table(windows):
             tensor = {"name": "samples", "datatype": "FP32", "shape": batch.shape}
             inputs = [tensor | {"parameters": {"binary_data_size": batch.nbytes}}]
             head = json.dumps({"inputs": inputs, "parameters": {"binary_data_output": True}}).encode()
-            return partial(
-                send, "/v2/models/bearing/infer", head + batch.tobytes(), {LENGTH_HEADER: len(head)}
-            )
+            return partial(send, "/v2/models/bearing/infer", head + batch.tobytes(), {LENGTH_HEADER: len(head)})
 
         for feature, call in FEATURES.items():
             yield row(feature, "Python", partial(in_python, *call), HOUR_SAMPLES)

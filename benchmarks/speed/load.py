@@ -48,6 +48,5 @@ def plain_bodies(windows):
 
 def v2_bodies(windows):
     return [
-        {"inputs": [{"name": "samples", "datatype": "FP32", "shape": [1, 512], "data": w.tolist()}]}
-        for w in windows
+        {"inputs": [{"name": "samples", "datatype": "FP32", "shape": [1, 512], "data": w.tolist()}]} for w in windows
     ]

@@ -1,4 +1,4 @@
-"""Our own `Diagnoser` behind two general model servers. Run by the Python that has them: `rivals NAME PORT WORKERS BATCH`."""
+"""Our own `Diagnoser` behind two general model servers. Its arguments are NAME PORT WORKERS BATCH."""
 
 import json
 import os
@@ -47,17 +47,13 @@ class Ml(MLModel):
 
     async def predict(self, payload):
         found = probabilities(self.diagnoser, NumpyCodec.decode_input(payload.inputs[0]))
-        return InferenceResponse(
-            model_name=self.name, outputs=[NumpyCodec.encode_output("probabilities", found)]
-        )
+        return InferenceResponse(model_name=self.name, outputs=[NumpyCodec.encode_output("probabilities", found)])
 
 
 def run_litserve(port, workers, batch):
     api = Lit(max_batch_size=batch, batch_timeout=BATCH_WAIT_S * (batch > 1))
     server = litserve.LitServer(api, accelerator="cpu", workers_per_device=workers, fast_queue=True)
-    server.run(
-        host="127.0.0.1", port=port, num_api_servers=workers, log_level="error", generate_client_file=False
-    )
+    server.run(host="127.0.0.1", port=port, num_api_servers=workers, log_level="error", generate_client_file=False)
 
 
 def run_mlserver(port, workers, batch):

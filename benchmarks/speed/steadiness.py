@@ -58,9 +58,7 @@ def _beside_a_long_recording(url, client, windows):
         lambda: client.post(ROUTE, content=long_body, headers={"content-type": "application/octet-stream"})
     ):
         busy = warm_and_post(url, plain_bodies(windows))
-    result = (
-        f"{duration(busy.p99_s)} against {duration(idle.p99_s)} idle: {busy.p99_s / idle.p99_s:.1f} times"
-    )
+    result = f"{duration(busy.p99_s)} against {duration(idle.p99_s)} idle: {busy.p99_s / idle.p99_s:.1f} times"
     return "A window's p99 while 64 MiB recordings are sent back to back", result
 
 
@@ -80,9 +78,7 @@ def _in_overload(url, client, windows):
 
 def _over_a_million(url, client, windows):
     diagnoser, window = Diagnoser.load(), windows[0].tolist()
-    cases = [
-        (f'"fault":"{diagnoser.diagnose(body["samples"]).fault}"', body) for body in plain_bodies(windows)
-    ]
+    cases = [(f'"fault":"{diagnoser.diagnose(body["samples"]).fault}"', body) for body in plain_bodies(windows)]
     cases += [
         ("too_short", {"samples": window[:99]}),
         ("not_finite", {"samples": [float("nan"), *window]}),
@@ -95,9 +91,7 @@ def _over_a_million(url, client, windows):
         runs.append(post(url, cases, 15, connections=16, threads=16))
         families = text_string_to_metric_families(client.get("/metrics").text)
         memory_mb += [f.samples[0].value / 1e6 for f in families if f.name == "process_resident_memory_bytes"]
-    requests, wrong, failed = np.sum(
-        [(run.requests, run.wrong + run.refused, run.failed) for run in runs], axis=0
-    )
+    requests, wrong, failed = np.sum([(run.requests, run.wrong + run.refused, run.failed) for run in runs], axis=0)
     return (
         f"{requests:,.0f} requests, one in seven bad",
         f"{failed:.0f} failed, {wrong:.0f} wrong replies; memory {memory_mb[0]:.0f} MB after the first 15 s, "

@@ -28,16 +28,16 @@ def with_first_sample(text):
 
 
 def test_the_readmes_first_request(shipped_service):
-    pipeline = f"{QDVMD} simulate --fault inner_race | curl -s --noproxy '*' --json @- {shipped_service.url}/v1/diagnose"
+    pipeline = (
+        f"{QDVMD} simulate --fault inner_race | curl -s --noproxy '*' --json @- {shipped_service.url}/v1/diagnose"
+    )
     assert json.loads(subprocess.check_output(pipeline, shell=True))["fault"] == "inner_race"
 
 
 def test_a_real_record_is_named_and_counted(client, shared_data):
     labels = {"model": "bearing", "fault": "inner_race_007"}
     before = metric(client, "qdvmd_verdicts_total", **labels)
-    body = subprocess.check_output(
-        [QDVMD, "to-json", shared_data / "cwru/105.npz", "--channel=DE", "--rate=12000"]
-    )
+    body = subprocess.check_output([QDVMD, "to-json", shared_data / "cwru/105.npz", "--channel=DE", "--rate=12000"])
     assert client.post("/v1/diagnose", content=body).json()["fault"] == "inner_race_007"
     assert metric(client, "qdvmd_verdicts_total", **labels) == before + 1
 
@@ -45,9 +45,7 @@ def test_a_real_record_is_named_and_counted(client, shared_data):
 @pytest.mark.parametrize("length", [512, 12000])
 def test_json_binary_gzip_and_python_agree(client, length):
     samples, options = SIGNAL[:length], {"model": "simulated", "sample_rate_hz": 12000}
-    precision = next(
-        m["precision"] for m in client.get("/v1/models").json()["models"] if m["name"] == "simulated"
-    )
+    precision = next(m["precision"] for m in client.get("/v1/models").json()["models"] if m["name"] == "simulated")
     expected = asdict(Diagnoser.load("simulated", precision=precision).diagnose(samples, 12000))
     zipped = BINARY | {"content-encoding": "gzip"}
     for reply in (
@@ -129,9 +127,7 @@ def test_bad_bytes_are_refused_and_counted(client, body, headers, cause):
 
 def test_concurrent_requests_each_get_their_own_verdict_and_are_all_counted(client):
     bodies = [
-        simulate_bearing(fault)[:length].astype("<f4").tobytes()
-        for fault in FAULTS
-        for length in (512, 2048, 9000)
+        simulate_bearing(fault)[:length].astype("<f4").tobytes() for fault in FAULTS for length in (512, 2048, 9000)
     ]
 
     def post(body):

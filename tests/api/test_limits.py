@@ -51,9 +51,7 @@ def test_endless_headers_are_refused(shipped_service):
 
 def test_a_client_that_stops_is_cut_off(shipped_service):
     with ThreadPoolExecutor() as pool:
-        replies = list(
-            pool.map(first_reply, [shipped_service] * 3, [b"", b"POST /v1", head(2048) + bytes(100)])
-        )
+        replies = list(pool.map(first_reply, [shipped_service] * 3, [b"", b"POST /v1", head(2048) + bytes(100)]))
     assert {reply[:12] for reply in replies} == {b"HTTP/1.1 408"}
 
 

@@ -8,9 +8,7 @@ def test_every_example_is_answered(client):
     paths = client.get("/openapi.json").json()["paths"]
     for path in ("/v1/diagnose", "/v1/explain"):
         examples = paths[path]["post"]["requestBody"]["content"]["application/json"]["examples"]
-        assert {client.post(path, json=example["value"]).status_code for example in examples.values()} == {
-            200
-        }
+        assert {client.post(path, json=example["value"]).status_code for example in examples.values()} == {200}
     infer = paths["/v2/models/{name}/infer"]["post"]
     body = infer["requestBody"]["content"]["application/json"]["example"]
     assert client.post(f"/v2/models/{infer['parameters'][0]['example']}/infer", json=body).status_code == 200

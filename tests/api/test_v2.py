@@ -53,8 +53,7 @@ def test_every_model_answers_its_declared_shape_as_v1_does(client):
         batch = np.random.default_rng(0).random((3, *metadata["inputs"][0]["shape"][1:]), np.float32)
         outputs = infer(client, model["name"], batch)
         verdicts = [
-            client.post("/v1/diagnose", json={"model": model["name"], "samples": s.tolist()}).json()
-            for s in batch
+            client.post("/v1/diagnose", json={"model": model["name"], "samples": s.tolist()}).json() for s in batch
         ]
         assert outputs["fault"] == [verdict["fault"] for verdict in verdicts]
         expected = [verdict["probabilities"][name] for verdict in verdicts for name in metadata["classes"]]

@@ -51,8 +51,4 @@ def kserve(port, batch):
 if __name__ == "__main__":
     library, port, path = sys.argv[1:]
     results = {"tritonclient": tritonclient, "kserve": kserve}[library](port, np.load(path))
-    print(
-        json.dumps(
-            [{"fault": faults.astype(str).tolist(), "probabilities": p.tolist()} for faults, p in results]
-        )
-    )
+    print(json.dumps([{"fault": faults.astype(str).tolist(), "probabilities": p.tolist()} for faults, p in results]))

@@ -90,9 +90,7 @@ def board(tmp_path, monkeypatch):
 def bearing(tmp_path):
     """A copy that may be written to."""
     folder = tmp_path / "models" / "bearing"
-    return load_bundle(
-        shutil.copytree(find_bundle("bearing"), folder, ignore=shutil.ignore_patterns("tensorrt"))
-    )
+    return load_bundle(shutil.copytree(find_bundle("bearing"), folder, ignore=shutil.ignore_patterns("tensorrt")))
 
 
 @cache
@@ -103,9 +101,7 @@ def on_cpu():
 def check_inputs(rows=None):
     """The bearing model's, repeated or cut to `rows`."""
     inputs = on_cpu().check_inputs
-    return {
-        name: np.resize(values, (rows or len(values), *values.shape[1:])) for name, values in inputs.items()
-    }
+    return {name: np.resize(values, (rows or len(values), *values.shape[1:])) for name, values in inputs.items()}
 
 
 def wait_until(condition, pause_s=0.01, detail=""):
@@ -136,7 +132,5 @@ def qdvmd(*arguments):
 
 def table_in(output):
     """The rows of a Markdown table, each by its header."""
-    rows = [
-        [cell.strip() for cell in line.split("|")[1:-1]] for line in output.splitlines() if line[:1] == "|"
-    ]
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in output.splitlines() if line[:1] == "|"]
     return [dict(zip(rows[0], row, strict=True)) for row in rows[2:]]

@@ -95,9 +95,7 @@ def test_a_foreign_engine_is_rebuilt_under_any_name(board, worker, start, bearin
 def test_each_thing_that_an_engine_depends_on_changes_its_name(bearing):
     gpu = Gpu("Orin", "8.7", 8, [], "aarch64", "10.3.0", "12.6", "3.10.12")
     changes = {"name": "../Xavier", "capability": "7.2", "multiprocessors": 16, "architecture": "x86_64"}
-    others = [
-        dataclasses.replace(gpu, **{key: value}) for key, value in (changes | {"tensorrt": "10.7"}).items()
-    ]
+    others = [dataclasses.replace(gpu, **{key: value}) for key, value in (changes | {"tensorrt": "10.7"}).items()]
     names = [plan_name(bearing, each, "int8") for each in (gpu, *others)]
     names += [plan_name(bearing, gpu, "float16"), plan_name(retrained(bearing), gpu, "int8")]
     assert len(set(names)) == len(names)
@@ -139,9 +137,7 @@ def test_a_bad_int8_gives_way_to_float16_and_is_not_tried_again(board, start, st
 def test_a_stored_engine_is_checked_too_and_every_failure_is_named(board, start):
     start()
     board.set(logit_errors={"int8": 50, "float16": 50}, failing_builds=["float32"])
-    reasons = (
-        "int8: tensorrt at int8 is off by .*; float16: .* is off by .*; float32: TensorRT built no engine"
-    )
+    reasons = "int8: tensorrt at int8 is off by .*; float16: .* is off by .*; float32: TensorRT built no engine"
     with pytest.raises(BackendError, match=f"bearing: no TensorRT engine passes. {reasons}"):
         start()
 

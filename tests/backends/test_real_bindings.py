@@ -79,9 +79,7 @@ def test_pycuda_has_each_name(board):
 def test_the_worker_runs_on_the_real_pycuda(board, bearing, libcuda, kind, caplog):
     board.set(**kind, real_pycuda=True)
     libraries = TOOLS / "pycuda" / "lib"
-    board.use_python(
-        sys.executable, [DOUBLE / "bindings", PYCUDA], LD_LIBRARY_PATH=libraries, LD_PRELOAD=libcuda
-    )
+    board.use_python(sys.executable, [DOUBLE / "bindings", PYCUDA], LD_LIBRARY_PATH=libraries, LD_PRELOAD=libcuda)
     with caplog.at_level("INFO"), own_worker() as worker:
         assert (worker.start().capability, worker.start().multiprocessors) == ("8.7", 8)
         engine = Engines(worker, bearing).open(check_inputs())

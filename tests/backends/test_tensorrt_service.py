@@ -38,9 +38,7 @@ def test_a_worker_killed_under_load_fails_no_request_and_shows_everywhere(board,
 
         def call(body):
             while not finished:
-                reply = http.post(
-                    "/v1/diagnose", content=body, headers={"content-type": "application/octet-stream"}
-                )
+                reply = http.post("/v1/diagnose", content=body, headers={"content-type": "application/octet-stream"})
                 faults.append((body, reply.raise_for_status().json()["fault"]))
 
         wait_until(lambda: serving() == ("tensorrt", "float16"))

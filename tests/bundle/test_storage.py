@@ -57,9 +57,7 @@ def test_saving_keeps_the_hash_and_the_users_files(folder):
     (folder / "notes.txt").write_text("mine")
     bundle = load_bundle(folder)
     save_bundle(bundle)
-    assert load_bundle(folder).manifest.model_dump(exclude={"sha256"}) == bundle.manifest.model_dump(
-        exclude={"sha256"}
-    )
+    assert load_bundle(folder).manifest.model_dump(exclude={"sha256"}) == bundle.manifest.model_dump(exclude={"sha256"})
     assert (folder / "notes.txt").read_text() == "mine"
 
 

@@ -79,9 +79,7 @@ def test_every_format_gives_the_same_verdict(tmp_path):
         write(tmp_path / name, samples, 12000)
     found = verdicts(tmp_path, *MODEL, "--rate", 12000)
     assert sorted(Path(verdict["file"]).name for verdict in found) == sorted(WRITERS)
-    assert {(verdict["fault"], verdict["windows"]) for verdict in found} == {
-        ("outer_race", found[0]["windows"])
-    }
+    assert {(verdict["fault"], verdict["windows"]) for verdict in found} == {("outer_race", found[0]["windows"])}
 
 
 def test_a_bad_file_does_not_stop_the_rest(archive):
@@ -113,9 +111,7 @@ def test_csv_has_every_file_and_no_formula(archive):
         "inner_race",
         "inner_race",
     )
-    assert sum(int(count) for name, count in good.items() if name.startswith("windows_")) == int(
-        good["windows"]
-    )
+    assert sum(int(count) for name, count in good.items() if name.startswith("windows_")) == int(good["windows"])
     assert float(good["velocity_rms_mm_s"]) > 0
     assert (bad["file"], bad["fault"], bad["error"]) == (r"'@b\x1b[2J\n.wav", "", "is not a WAV file")
 
@@ -210,9 +206,7 @@ def test_a_scheduler_that_does_not_answer_is_named(archive, monkeypatch):
 def test_progress_goes_to_a_terminal_and_the_output_is_no_input(archive):
     screen, terminal = pty.openpty()
     with Path("runs/verdicts.csv").open("w") as output:
-        subprocess.run(
-            [QDVMD, "diagnose", archive, *MODEL, "--csv"], stdout=output, stderr=terminal, check=True
-        )
+        subprocess.run([QDVMD, "diagnose", archive, *MODEL, "--csv"], stdout=output, stderr=terminal, check=True)
     os.close(terminal)
     shown = b""
     with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as file:

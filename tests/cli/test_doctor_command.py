@@ -9,9 +9,7 @@ __all__ = ["bearing", "board"]
 
 @pytest.fixture
 def doctor(board, bearing, tmp_path):
-    return lambda *options: qdvmd(
-        "doctor", "--engines", bearing.folder, "--state", tmp_path / "state", *options
-    )
+    return lambda *options: qdvmd("doctor", "--engines", bearing.folder, "--state", tmp_path / "state", *options)
 
 
 def checks_in(report):

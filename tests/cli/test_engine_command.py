@@ -15,9 +15,7 @@ def test_a_built_engine_serves_an_identical_board_without_a_build(board, bearing
     assert path.name.endswith("-trt8.2.1.9-float16.engine")
 
     copy = shutil.copytree(bearing.folder, tmp_path / "another board" / "pump")
-    assert (
-        qdvmd("doctor", "--backend", "tensorrt", "--engines", copy, "--state", tmp_path / "s").exit_code == 0
-    )
+    assert qdvmd("doctor", "--backend", "tensorrt", "--engines", copy, "--state", tmp_path / "s").exit_code == 0
     assert board.events("build") == ["float16"]
 
 
@@ -27,9 +25,7 @@ def test_a_damaged_bundle_does_not_stop_the_rest(board, bearing):
     built = qdvmd("engine", "build", "--engines", bearing.folder.parent, "--precision", "float16")
     assert built.exit_code == 1
     assert "model.onnx: damaged" in built.stderr
-    assert (
-        built.stdout.split() == [str(path) for path in bearing.folder.glob("tensorrt/*-float16.engine")] != []
-    )
+    assert built.stdout.split() == [str(path) for path in bearing.folder.glob("tensorrt/*-float16.engine")] != []
 
 
 def test_an_engine_that_fails_its_check_is_not_written(board, bearing):

@@ -43,9 +43,7 @@ def service(token_file):
         options = ["--mqtt", f"mqtt://127.0.0.1:{deaf.getsockname()[1]}", "--token-file", token_file]
         served = stack.enter_context(running_service("--engines", find_bundle(SIMULATED_MODEL), *options))
         headers = {"Authorization": f"Bearer {TOKEN}"}
-        http = stack.enter_context(
-            httpx.Client(base_url=served.url, headers=headers, timeout=60, trust_env=False)
-        )
+        http = stack.enter_context(httpx.Client(base_url=served.url, headers=headers, timeout=60, trust_env=False))
         http.put("/v1/assets/pump", json=PUMP).raise_for_status()
         for second in simulate_bearing("normal", duration_s=20, sample_rate_hz=RATE_HZ).reshape(-1, RATE_HZ):
             chunk = {"samples": second.tolist()}
@@ -85,14 +83,9 @@ def exported_names(service):
 
 def test_it_scrapes_with_the_token_and_not_without(prometheus):
     def outcomes():
-        return {
-            job["scrapePool"]: job["lastError"] or job["health"]
-            for job in prometheus("targets")["activeTargets"]
-        }
+        return {job["scrapePool"]: job["lastError"] or job["health"] for job in prometheus("targets")["activeTargets"]}
 
-    wait_until(
-        lambda: outcomes() == {"qdvmd": "up", "no token": "server returned HTTP status 401 Unauthorized"}
-    )
+    wait_until(lambda: outcomes() == {"qdvmd": "up", "no token": "server returned HTTP status 401 Unauthorized"})
 
 
 def test_every_query_of_the_dashboard_returns_numbers(prometheus, service):
@@ -144,9 +137,7 @@ def test_the_manual_lists_every_metric_and_alert(service):
 def test_every_rule_passes_its_own_test():
     cases = ROOT / "tests/deploy/alerts_test.yaml"
     assert "SUCCESS" in run("promtool", "test", "rules", cases)
-    checks = (
-        check for case in yaml.safe_load(cases.read_text())["tests"] for check in case["alert_rule_test"]
-    )
+    checks = (check for case in yaml.safe_load(cases.read_text())["tests"] for check in case["alert_rule_test"])
     assert {check["alertname"] for check in checks if check.get("exp_alerts")} == alert_names()
 
 

@@ -47,9 +47,7 @@ def test_the_end_of_each_real_record_is_named(shared_data, precision):
     for fault, record in RECORDS.items():
         samples = np.load(shared_data / "cwru" / f"{record}.npz")["DE"][-12000:]
         assert diagnoser.diagnose(samples, 12000).fault == fault
-    assert (
-        diagnoser.diagnose(np.load(shared_data / "cwru" / "98.npz")["DE"][-48000:], 48000).fault == "normal"
-    )
+    assert diagnoser.diagnose(np.load(shared_data / "cwru" / "98.npz")["DE"][-48000:], 48000).fault == "normal"
 
 
 @pytest.mark.parametrize("rig", ["hit", "mfpt"])
@@ -111,9 +109,7 @@ def test_a_short_fault_is_not_averaged_away(simulated):
 
 def test_a_long_signal_is_its_windows(simulated):
     signal = simulate_bearing("ball", duration_s=8)
-    alone = [
-        simulated.diagnose(window).fault for window in signal[: len(signal) // 512 * 512].reshape(-1, 512)
-    ]
+    alone = [simulated.diagnose(window).fault for window in signal[: len(signal) // 512 * 512].reshape(-1, 512)]
     assert simulated.diagnose(signal).window_counts == {fault: alone.count(fault) for fault in alone}
 
 

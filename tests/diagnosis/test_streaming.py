@@ -28,9 +28,7 @@ def small_pieces(monkeypatch):
 
 @cache
 def failing_bearing(rate_hz):
-    states = [
-        simulate_bearing(fault, duration_s=4, sample_rate_hz=rate_hz) for fault in ("normal", "outer_race")
-    ]
+    states = [simulate_bearing(fault, duration_s=4, sample_rate_hz=rate_hz) for fault in ("normal", "outer_race")]
     return 5 + np.concatenate(states)
 
 
@@ -42,9 +40,7 @@ def saved(tmp_path, signal):
 def evidence_of(diagnoser, monkeypatch, run):
     seen, conclude = [], diagnoser.conclude
     with monkeypatch.context() as patch:
-        patch.setattr(
-            diagnoser, "conclude", lambda evidence, *rest: seen.append(evidence) or conclude(evidence, *rest)
-        )
+        patch.setattr(diagnoser, "conclude", lambda evidence, *rest: seen.append(evidence) or conclude(evidence, *rest))
         return run(), seen[0]
 
 

@@ -53,9 +53,7 @@ def test_impossible_orders_are_refused(orders):
 )
 def test_impossible_geometry_is_refused(field, value):
     with pytest.raises(InputError, match=f"{field}: "):
-        FaultOrders.from_geometry(
-            **{"elements": 9, "element_diameter": 8, "pitch_diameter": 39, field: value}
-        )
+        FaultOrders.from_geometry(**{"elements": 9, "element_diameter": 8, "pitch_diameter": 39, field: value})
 
 
 @given(st.integers(5, 40), st.floats(0.03, 0.4), st.floats(0, 60))

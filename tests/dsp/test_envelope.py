@@ -76,9 +76,7 @@ def test_the_evidence_can_be_checked_against_the_signal():
 
 
 @pytest.mark.parametrize("speed_error", [-0.03, -0.015, 0, 0.015, 0.03])
-@pytest.mark.parametrize(
-    ("fault", "order", "swell"), [("outer_race", B6203.outer, 0), ("inner_race", B6203.inner, 1)]
-)
+@pytest.mark.parametrize(("fault", "order", "swell"), [("outer_race", B6203.outer, 0), ("inner_race", B6203.inner, 1)])
 def test_orders_near_a_whole_number_are_not_taken_for_the_shaft(fault, order, swell, speed_error):
     samples = impacts(order * SHAFT_HZ, swell_hz=swell * SHAFT_HZ) + noise() + tone(SHAFT_HZ)
     envelope = analyse_envelope(samples, RATE_HZ, RPM * (1 + speed_error), B6203)
@@ -129,9 +127,7 @@ def test_a_fault_is_named_beside_a_knock_and_a_drive():
 
 def test_varied_healthy_machines_are_not_accused():
     machines = map(healthy_machine, range(150))
-    faults = [
-        analyse_envelope(m.samples, m.sample_rate_hz, m.nameplate_rpm, m.orders).fault for m in machines
-    ]
+    faults = [analyse_envelope(m.samples, m.sample_rate_hz, m.nameplate_rpm, m.orders).fault for m in machines]
     assert faults == [None] * 150
 
 

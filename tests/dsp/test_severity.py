@@ -29,9 +29,7 @@ def test_one_g_at_50_hz(offset_g, rate_hz):
 @given(st.floats(12, 990), st.floats(1, 5))
 def test_any_tone_in_the_band_integrates_rightly(frequency_hz, duration_s):
     severity = assess_severity(sine(frequency_hz, duration_s), RATE_HZ, "g")
-    assert severity.velocity_rms_mm_s == pytest.approx(
-        G_MM_S2 / (2 * np.pi * frequency_hz * 2**0.5), rel=0.01
-    )
+    assert severity.velocity_rms_mm_s == pytest.approx(G_MM_S2 / (2 * np.pi * frequency_hz * 2**0.5), rel=0.01)
 
 
 def test_tones_outside_the_band_and_drift_do_not_count():
@@ -61,9 +59,7 @@ def test_the_band_starts_at_2_hz_below_600_rpm():
     ],
 )
 def test_every_unit_gives_the_same_velocity(unit, amplitude):
-    assert assess_severity(amplitude * sine(50), RATE_HZ, unit).velocity_rms_mm_s == pytest.approx(
-        22.07, abs=0.01
-    )
+    assert assess_severity(amplitude * sine(50), RATE_HZ, unit).velocity_rms_mm_s == pytest.approx(22.07, abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -76,9 +72,7 @@ def test_every_unit_gives_the_same_velocity(unit, amplitude):
     ],
 )
 def test_zones_change_at_the_standards_limits(machine, limits):
-    found = [
-        at_velocity(limit * side, machine=machine, rpm=1500) for limit in limits for side in (0.99, 1.01)
-    ]
+    found = [at_velocity(limit * side, machine=machine, rpm=1500) for limit in limits for side in (0.99, 1.01)]
     assert "".join(severity.zone for severity in found) == "ABBCCD"
     assert all(each.standard == "ISO 20816-3" and each.standard in each.summary for each in found)
 

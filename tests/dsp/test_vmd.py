@@ -77,9 +77,7 @@ def test_features_are_their_definitions():
 
 
 def test_a_tone_gives_its_amplitude_and_frequency():
-    features = dict(
-        zip(qdvmd.FEATURE_NAMES, vmd(3 * np.cos(0.4 * np.arange(512)), k=1).features[0], strict=True)
-    )
+    features = dict(zip(qdvmd.FEATURE_NAMES, vmd(3 * np.cos(0.4 * np.arange(512)), k=1).features[0], strict=True))
     assert features["spectral_amplitude"] == pytest.approx(3, rel=0.05)
     assert features["peak_frequency"] == pytest.approx(0.4 / (2 * np.pi), abs=1e-3)
     assert features["entropy"] < 0.3

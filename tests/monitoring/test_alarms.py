@@ -31,9 +31,7 @@ def test_an_alarm_tells_its_reason_and_keeps_its_signal(sensor):
     assert (alarm.level, alarm.sources, alarm.raised_s) == ("warning", ["baseline"], START_S + LEARN_S + 1)
     assert "the level is +10 dB" in alarm.reason or "the level is +9 dB" in alarm.reason
     assert alarm.evidence.anomaly.ratio == pytest.approx(3 / 2, rel=0.05)
-    np.testing.assert_array_equal(
-        np.hstack([frame.samples[0] for frame in sensor.asset.signal(alarm.id)]), bad
-    )
+    np.testing.assert_array_equal(np.hstack([frame.samples[0] for frame in sensor.asset.signal(alarm.id)]), bad)
 
 
 def test_a_change_of_shape_alarms_at_the_same_level(sensor):

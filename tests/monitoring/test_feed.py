@@ -112,8 +112,6 @@ def test_a_chunk_whose_reply_was_lost_is_sent_again_and_counts_once(plant, monke
 
     monkeypatch.setattr(PointClient, "send", send_over_a_bad_line)
     with PointClient(str(plant.base_url), None, pump.id, POINT) as client:
-        forward(
-            iter([feed_sources.Piece(signal(2)[np.newaxis], time.time())]), client, 1, None, is_live=False
-        )
+        forward(iter([feed_sources.Piece(signal(2)[np.newaxis], time.time())]), client, 1, None, is_live=False)
     (point,) = pump.call("GET")["points"]
     assert (point["commissioning"]["learned_s"], point["repeats"]) == (2, 1)

@@ -62,9 +62,7 @@ def test_healthy_running_writes_only_at_checkpoints(sensor, monitor):
 
 def test_trends_and_signals_are_bounded(sensor, monitor, monkeypatch):
     monkeypatch.setitem(trend.KEPT_ROWS, "minute", 3)
-    monkeypatch.setattr(
-        tables, "PRUNE_SIGNALS", tables.PRUNE_SIGNALS._replace(values=(3 * signal(1).nbytes,))
-    )
+    monkeypatch.setattr(tables, "PRUNE_SIGNALS", tables.PRUNE_SIGNALS._replace(values=(3 * signal(1).nbytes,)))
     sensor.run(2, gain=3)
     alarm = sensor.asset.label(sensor.status.alarm.id, "loose foot")
     sensor.run(20)

@@ -36,9 +36,7 @@ def test_json_and_binary_give_the_same_reading(plant):
     as_json, as_binary = (Remote(plant, name).declare(point) for name in ("json", "binary"))
     receipt = as_json.call("POST", SAMPLES, json={"samples": samples.tolist(), **options})
     assert receipt == {"outcome": "joined", "frames": 1, "state": "learning", "alarm": None}
-    assert (
-        as_binary.call("POST", SAMPLES, content=samples.tobytes(), params=options, headers=BINARY) == receipt
-    )
+    assert as_binary.call("POST", SAMPLES, content=samples.tobytes(), params=options, headers=BINARY) == receipt
     first, second = (pump.call("GET")["points"][0]["reading"] for pump in (as_json, as_binary))
     assert first == second
     assert (first["envelope"]["fault"], first["envelope_axis"]) == ("inner_race", "y")

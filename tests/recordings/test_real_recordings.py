@@ -68,9 +68,7 @@ def test_what_is_no_recording_is_refused(shared_data, file, cause):
 
 
 def test_text_and_binary_uff_agree(shared_data):
-    text, binary = (
-        read_recording(shared_data / f"formats/uff/Sample_UFF58{end}.uff") for end in ("_ascii", "b_bin")
-    )
+    text, binary = (read_recording(shared_data / f"formats/uff/Sample_UFF58{end}.uff") for end in ("_ascii", "b_bin"))
     np.testing.assert_allclose(text.samples, binary.samples, rtol=1e-5)
 
 
@@ -98,12 +96,8 @@ def test_an_editor_changes_nothing(shared_data, tmp_path, file, edit):
 def test_blank_rows_in_comtrade_text_are_passed_over(shared_data, tmp_path):
     original = shared_data / "formats/comtrade/sample_ascii.cfg"
     (tmp_path / "a.cfg").write_bytes(original.read_bytes())
-    (tmp_path / "a.dat").write_bytes(
-        original.with_suffix(".dat").read_bytes().replace(b"\n", b"\n \n,,\n", 3)
-    )
-    np.testing.assert_array_equal(
-        read_recording(tmp_path / "a.cfg").samples, read_recording(original).samples
-    )
+    (tmp_path / "a.dat").write_bytes(original.with_suffix(".dat").read_bytes().replace(b"\n", b"\n \n,,\n", 3))
+    np.testing.assert_array_equal(read_recording(tmp_path / "a.cfg").samples, read_recording(original).samples)
 
 
 @pytest.mark.parametrize("folder", ["cwru", "hit", "mfpt"])

@@ -39,9 +39,7 @@ def with_times(heading, times):
     preamble=st.sampled_from(
         [[], ["Pump 3, drive end", ""], ["# made by logger 2.1"], ["Date: 2024-03-04", "Gain: 10"]]
     ),
-    header=st.sampled_from(
-        [[], [HEADER], [["time", "accel", "current"], ["s", "g", "A"]], [HEADER, ["-", "-", "-"]]]
-    ),
+    header=st.sampled_from([[], [HEADER], [["time", "accel", "current"], ["s", "g", "A"]], [HEADER, ["-", "-", "-"]]]),
     quoted=st.booleans(),
     bom=st.booleans(),
     blank_rows=st.lists(st.integers(0, len(ROWS)), max_size=3),
@@ -106,9 +104,7 @@ def test_the_rate_of_a_time_column(save, heading, times, rate_hz):
     assert (recording.sample_rate_hz, recording.channel_names) == (rate_hz, ("accel",))
 
 
-@pytest.mark.parametrize(
-    "setting", ["Sample rate: 25.6 kHz", "fs (Hz),25600", "# sampling_frequency = 25600"]
-)
+@pytest.mark.parametrize("setting", ["Sample rate: 25.6 kHz", "fs (Hz),25600", "# sampling_frequency = 25600"])
 def test_the_rate_of_a_preamble(save, setting):
     assert read_recording(save([[setting], ["accel"], *(row[1:2] for row in ROWS)])).sample_rate_hz == 25600
 
@@ -116,9 +112,7 @@ def test_the_rate_of_a_preamble(save, setting):
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False).map(repr) | st.from_regex(
     r"-?(0|[1-9][0-9]{0,24})(\.[0-9]{1,24})?([eE][-+]?[0-9]{1,2})?", fullmatch=True
 )
-ODD_CELLS = st.sampled_from(
-    ["", " ", "+1", ".5", "01", "1 2", "1,5", "true", "null", "[1]", '"1"', "1e999", "-"]
-)
+ODD_CELLS = st.sampled_from(["", " ", "+1", ".5", "01", "1 2", "1,5", "true", "null", "[1]", '"1"', "1e999", "-"])
 
 
 @given(rows=st.lists(st.lists(NUMBERS, min_size=2, max_size=2), min_size=1, max_size=4))
@@ -134,9 +128,7 @@ def test_the_fast_parser_reads_rows_rightly_or_not_at_all(rows):
         columns = parse_plain_rows("".join("\t".join(row) + "\n" for row in rows), Dialect("\t"))
     except ValueError:
         return
-    np.testing.assert_array_equal(
-        np.transpose(columns), [[float(cell or "nan") for cell in row] for row in rows]
-    )
+    np.testing.assert_array_equal(np.transpose(columns), [[float(cell or "nan") for cell in row] for row in rows])
 
 
 def test_an_empty_cell_is_a_gap_only_under_the_heading(save):

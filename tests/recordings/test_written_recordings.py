@@ -110,9 +110,7 @@ def test_every_wav_has_the_same_scale(tmp_path, writer):
         scale, dtype = {"int16": (2**15, "i2"), "int32": (2**31, "i4"), "float": (1, "f4")}[writer.split()[1]]
         scipy.io.wavfile.write(path, RATE_HZ, (frames * scale).astype(dtype))
     else:
-        soundfile.write(
-            path, frames, RATE_HZ, **{"format" if writer in ("RF64", "WAVEX") else "subtype": writer}
-        )
+        soundfile.write(path, frames, RATE_HZ, **{"format" if writer in ("RF64", "WAVEX") else "subtype": writer})
     np.testing.assert_allclose(read_recording(path).samples, frames.T, atol=2**-14)
     np.testing.assert_allclose(read_recording(path, channels=["2"]).samples[0], -SIGNAL, atol=2**-14)
 
@@ -125,9 +123,7 @@ def test_a_wav_whose_recorder_died_gives_what_was_written(tmp_path):
     np.testing.assert_allclose(read_recording(tmp_path / "a.wav").samples[0], SIGNAL, atol=2**-14)
 
 
-@pytest.mark.parametrize(
-    ("options", "cause"), [({"format": "FLAC"}, "not a WAV"), ({"subtype": "ULAW"}, "compressed")]
-)
+@pytest.mark.parametrize(("options", "cause"), [({"format": "FLAC"}, "not a WAV"), ({"subtype": "ULAW"}, "compressed")])
 def test_other_sound_is_refused(tmp_path, options, cause):
     soundfile.write(tmp_path / "a.wav", SIGNAL, RATE_HZ, **options)
     with pytest.raises(RecordingError, match=cause):
@@ -226,9 +222,7 @@ def bzip2_npz(path):
 
 def false_npy(path):
     with path.open("wb") as file:
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": "<f8", "fortran_order": False, "shape": (10**10,)}
-        )
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (10**10,)})
         file.write(bytes(800))
 
 
@@ -258,8 +252,8 @@ def false_data_type(path):
 def unwritten_hdf5(path, **options):
     write_mat_hdf5(path, SIGNAL, RATE_HZ)
     with h5py.File(path, "r+") as file:
-        file.create_dataset("x", **{"shape": (10**9,), "dtype": "f8"} | options).attrs["MATLAB_class"] = (
-            np.bytes_("double")
+        file.create_dataset("x", **{"shape": (10**9,), "dtype": "f8"} | options).attrs["MATLAB_class"] = np.bytes_(
+            "double"
         )
 
 

@@ -122,9 +122,7 @@ def test_no_sample_is_shared_or_lost(lengths_by_class, by, groups_cross_classes)
     for label, lengths in enumerate(lengths_by_class):
         for number, length in enumerate(lengths):
             group = str(number) if groups_cross_classes else f"{label}/{number}"
-            records.append(
-                Record(np.arange(total, total + length)[None], str(label), group, group, 1000, ("1",))
-            )
+            records.append(Record(np.arange(total, total + length)[None], str(label), group, group, 1000, ("1",)))
             total += length
     split = split_dataset(Dataset(records, 500, []), SplitSpec(by=by), 32)
     parts = (split.train, split.validation, split.test)
@@ -135,14 +133,10 @@ def test_no_sample_is_shared_or_lost(lengths_by_class, by, groups_cross_classes)
 
 def test_groups_stay_whole_and_the_report_says_so():
     records = [
-        Record(signal(0)[None], label, day, day, 1000, ("1",))
-        for label in "ab"
-        for day in ("mon", "tue", "wed")
+        Record(signal(0)[None], label, day, day, 1000, ("1",)) for label in "ab" for day in ("mon", "tue", "wed")
     ]
     split = split_dataset(Dataset(records, 500, []), SplitSpec(), 32)
-    assert not {record.group for record in split.test} & {
-        record.group for record in split.train + split.validation
-    }
+    assert not {record.group for record in split.test} & {record.group for record in split.train + split.validation}
     assert "by recording or group" in split.description
 
 
@@ -158,9 +152,7 @@ def test_cwru_is_fetched_resumed_and_ready_for_its_recipe(tmp_path):
 
     def publish(number):
         variables = {"X098_DE_time": signal(0)}  # as 99.mat does, each holds another record first
-        variables |= {
-            f"X{number:03}_{end}_time": signal([number, seed]) for seed, end in enumerate(("DE", "FE"))
-        }
+        variables |= {f"X{number:03}_{end}_time": signal([number, seed]) for seed, end in enumerate(("DE", "FE"))}
         savemat(tmp_path / f"{number}.mat", variables, oned_as="column")
 
     for number in numbers[:-1]:

@@ -49,10 +49,7 @@ def test_class_folders_become_a_served_model_that_ignores_gain(fitted):
         for fault, label in LABELS.items():
             for gain in (0.01, 100):
                 request = {"samples": (gain * simulate_bearing(fault, rpm=1750)).tolist()}
-                assert (
-                    httpx.post(f"{service.url}/v1/diagnose", json=request, trust_env=False).json()["fault"]
-                    == label
-                )
+                assert httpx.post(f"{service.url}/v1/diagnose", json=request, trust_env=False).json()["fault"] == label
 
 
 def test_the_report_stands_alone_warns_and_keeps_labels_as_text(fitted):
@@ -88,16 +85,13 @@ def test_a_folder_of_other_files_is_not_overwritten(fitted):
 def three_phases(weak_b, seed):
     turns = np.arange(3000) / 20.3 + np.arange(3)[:, None] / 3
     noise = 0.02 * np.random.default_rng(seed).standard_normal(turns.shape)
-    return (np.sin(2 * np.pi * turns) * np.array([[1], [0.7 if weak_b else 1], [1]]) + noise).astype(
-        np.float32
-    )
+    return (np.sin(2 * np.pi * turns) * np.array([[1], [0.7 if weak_b else 1], [1]]) + noise).astype(np.float32)
 
 
 def test_phase_imbalance_is_learned_reproducibly_and_without_the_test_data(tmp_path):
     recipe = Recipe.model_validate(TINY)
     records = [
-        Record(three_phases(n, n), name, name, name, 1000, ("a", "b", "c"))
-        for n, name in enumerate(["even", "weak_b"])
+        Record(three_phases(n, n), name, name, name, 1000, ("a", "b", "c")) for n, name in enumerate(["even", "weak_b"])
     ]
     dataset = Dataset(records, 500, [])
     split = split_dataset(dataset, recipe.split, 64)
@@ -119,9 +113,7 @@ def test_the_papers_network_and_schedule_train(tmp_path):
     recipe = Recipe.model_validate(TINY | paper)
     records = [Record(three_phases(n, n)[1:2], str(n), "", "", 1000, ("b",)) for n in (0, 1)]
     dataset = Dataset(records, 500, [])
-    trained = fitting.train(
-        recipe, dataset, split_dataset(dataset, recipe.split, 64), tmp_path, progress=False
-    )
+    trained = fitting.train(recipe, dataset, split_dataset(dataset, recipe.split, 64), tmp_path, progress=False)
     assert fitting.with_scores(trained.bundle, trained).manifest.training.scores["one_window"].errors == 0
 
 

@@ -87,9 +87,7 @@ def test_units_and_flat_windows_change_nothing(gain):
     windows, labels = tone_mixture(3, 0), np.arange(8) % 2
     padded = np.concatenate([np.full_like(windows, 5), windows * np.float32(gain)])
     expected = Sample(windows, labels).score(3, 4000.0)
-    assert Sample(padded, np.tile(labels, 2)).score(3, 4000.0).reward == pytest.approx(
-        expected.reward, abs=1e-4
-    )
+    assert Sample(padded, np.tile(labels, 2)).score(3, 4000.0).reward == pytest.approx(expected.reward, abs=1e-4)
 
 
 def test_a_flat_channel_does_not_dilute_the_energy():

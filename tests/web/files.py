@@ -14,9 +14,7 @@ def wav(samples, rate_hz=12000):
 
 def csv(columns):
     file = io.BytesIO()
-    np.savetxt(
-        file, np.column_stack(list(columns.values())), "%.8g", ",", header=",".join(columns), comments=""
-    )
+    np.savetxt(file, np.column_stack(list(columns.values())), "%.8g", ",", header=",".join(columns), comments="")
     return file.getvalue()
 
 

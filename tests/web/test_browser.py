@@ -32,9 +32,7 @@ def button(page, name):
 
 
 def choose_files(page, *files):
-    given = [
-        {"name": name, "mimeType": "application/octet-stream", "buffer": content} for name, content in files
-    ]
+    given = [{"name": name, "mimeType": "application/octet-stream", "buffer": content} for name, content in files]
     page.locator("input[type=file]").set_input_files(given)
 
 
@@ -103,9 +101,7 @@ def test_a_simulations_speed_and_model_are_not_left_on_a_real_file(open_page, pa
     choose_files(page, ("noise.wav", wav(np.random.default_rng(0).normal(size=12000))))
     verdict = region(page, "Verdict")
     expect(verdict).to_contain_text("noise.wav")
-    expect(verdict).to_contain_text(
-        re.compile("Unknown.*Check the sample rate.*Give the speed.*model bearing")
-    )
+    expect(verdict).to_contain_text(re.compile("Unknown.*Check the sample rate.*Give the speed.*model bearing"))
     expect(page.get_by_label("Speed")).to_have_value("")
     expect(page.get_by_label("Unit")).to_have_value("mm/s")
 
@@ -184,9 +180,7 @@ def test_a_machine_named_with_html_stays_text(open_page, page_service):
 
 def test_the_token_is_asked_for_and_a_lost_service_is_told(open_page):
     token = "sixteen letters or more, é"
-    with running_service(
-        "--engines", files("qdvmd_engines") / "simulated", env={"QDVMD_TOKEN": token}
-    ) as service:
+    with running_service("--engines", files("qdvmd_engines") / "simulated", env={"QDVMD_TOKEN": token}) as service:
         page = open_page(f"{service.url}/#/service", provokes=["401", "net::ERR_"])
         for attempt in ("wrong", token):
             page.get_by_role("textbox", name="Token").fill(attempt)
@@ -211,9 +205,7 @@ def test_the_demo_is_followed_to_an_acknowledged_alarm(open_page, demo):
     rows = page.get_by_role("listitem")
     expect(rows.filter(has_text="Simulated")).to_have_count(4)
     # An alarm that gets worse must be acknowledged again, so this waits for the worst.
-    expect(rows.first).to_contain_text(
-        re.compile("Danger.*Cooling water pump.*1 alarm to acknowledge"), timeout=60_000
-    )
+    expect(rows.first).to_contain_text(re.compile("Danger.*Cooling water pump.*1 alarm to acknowledge"), timeout=60_000)
     expect(rows).to_contain_text(["Cooling", "Learning", "Normal", "Stopped"])
     rows.first.click()
 

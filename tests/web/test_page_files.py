@@ -16,9 +16,7 @@ def test_the_whole_page_is_under_300_kb_even_uncompressed(client):
 
 
 def test_the_policy_allows_only_the_service_itself(client):
-    directives = dict(
-        part.split(" ", 1) for part in client.get("/").headers["content-security-policy"].split("; ")
-    )
+    directives = dict(part.split(" ", 1) for part in client.get("/").headers["content-security-policy"].split("; "))
     assert directives["default-src"] == directives["frame-ancestors"] == "'none'"
     assert directives.pop("require-trusted-types-for") == "'script'"
     assert set(directives.values()) == {"'none'", "'self'"}
@@ -53,9 +51,7 @@ def test_every_name_that_a_module_imports_is_exported():
 def test_latency_sums_up_the_histograms(client):
     before = client.get("/v1/latency").json()["routes"].get("/v1/explain", {"count": 0})
     for _ in range(3):
-        client.post(
-            "/v1/explain", json={"samples": simulate_bearing("normal")[:512].tolist()}
-        ).raise_for_status()
+        client.post("/v1/explain", json={"samples": simulate_bearing("normal")[:512].tolist()}).raise_for_status()
     latency = client.get("/v1/latency").json()
     route = latency["routes"]["/v1/explain"]
     assert route["count"] == before["count"] + 3

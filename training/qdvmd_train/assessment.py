@@ -32,10 +32,7 @@ class Assessment:
     def _confusion(self) -> dict[str, dict[str, int]]:
         judged = self.verdicts["windows"]
         labels = dict.fromkeys(judged.truth.tolist())
-        return {
-            label: dict(Counter(judged.faults[judged.truth == label].tolist()).most_common())
-            for label in labels
-        }
+        return {label: dict(Counter(judged.faults[judged.truth == label].tolist()).most_common()) for label in labels}
 
 
 def assess(diagnoser: Diagnoser, spec: DataSpec) -> Assessment:
@@ -53,13 +50,9 @@ def assess(diagnoser: Diagnoser, spec: DataSpec) -> Assessment:
     if not scored:
         raise TrainingError(f"no recording is as long as a window of {diagnoser.name}")
     if foreign := sorted({record.label for record in scored} - {*manifest.classes, UNKNOWN}):
-        notes.append(
-            f"The model has no class {', '.join(foreign)}, so every verdict on that counts as wrong."
-        )
+        notes.append(f"The model has no class {', '.join(foreign)}, so every verdict on that counts as wrong.")
     sizes = {"windows": 1} if is_snapshot else {"windows": 1, "recordings": None}
-    verdicts = {
-        name: judge(scored, manifest.classes, manifest.calibration, size) for name, size in sizes.items()
-    }
+    verdicts = {name: judge(scored, manifest.classes, manifest.calibration, size) for name, size in sizes.items()}
     return Assessment(diagnoser.name, verdicts, notes)
 
 

@@ -36,9 +36,7 @@ def calibrate(diagnoser: Diagnoser, validation: Sequence[Record], recipe: Recipe
     scored = list(clean)
     if window > 1 and augment.clean_share < 1:
         for snr_db in np.linspace(*augment.snr_db, 5)[1:4]:
-            scored += score_records(
-                diagnoser, records, snr_db=snr_db, hop=hop, seed=recipe.seed + len(scored)
-            )
+            scored += score_records(diagnoser, records, snr_db=snr_db, hop=hop, seed=recipe.seed + len(scored))
 
     calibration = UNCALIBRATED.model_copy(
         update={
@@ -69,9 +67,7 @@ def _refusal_threshold(clean: Sequence[Scored], strictest: float) -> float:
     return round(float(np.clip(np.quantile(log_odds, 1 - _FALSE_REFUSAL_SHARE), strictest, 0)), 3)
 
 
-def _log_loss(
-    scored: Sequence[Scored], classes: Sequence[str], calibration: Calibration, windows: int
-) -> float:
+def _log_loss(scored: Sequence[Scored], classes: Sequence[str], calibration: Calibration, windows: int) -> float:
     judged = judge(scored, classes, calibration, windows)
     of_truth = judged.probabilities[judged.truth[:, None] == np.array(classes)]
     return float(-np.log(of_truth[judged.named]).sum() / max(len(of_truth), 1))

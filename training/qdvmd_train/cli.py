@@ -56,18 +56,14 @@ def _data_overrides(
 
 @main.command()
 @click.argument("data", type=Path)
-@option(
-    "--out", type=Path, required=True, metavar="DIR", help="The bundle's folder, whose name is the model's."
-)
+@option("--out", type=Path, required=True, metavar="DIR", help="The bundle's folder, whose name is the model's.")
 @data_options
 @option("--window", type=click.IntRange(min=16), help="Samples in a window; by default 512.")
 @option("--keep-level", is_flag=True, default=None, help="Take gain and offset as evidence.")
 @option("--test-group", "test_groups", multiple=True, metavar="NAME", help="Hold this group out as the test.")
 @option("--steps", type=click.IntRange(min=1), help="Training steps.")
 @option("--seed", type=click.IntRange(min=0))
-@option(
-    "--data-root", type=Path, metavar="DIR", help="Where a recipe's data.path starts; by default beside it."
-)
+@option("--data-root", type=Path, metavar="DIR", help="Where a recipe's data.path starts; by default beside it.")
 def fit(
     data: Path,
     out: Path,

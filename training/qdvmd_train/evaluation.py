@@ -44,9 +44,7 @@ class Judged:
 
     def score(self) -> Score:
         f1_scores = [
-            2
-            * np.sum(self.right & (self.truth == name))
-            / (np.sum(self.truth == name) + np.sum(self.faults == name))
+            2 * np.sum(self.right & (self.truth == name)) / (np.sum(self.truth == name) + np.sum(self.faults == name))
             for name in np.unique(self.truth)
         ]
         macro_f1 = round(float(np.mean(f1_scores)), 5) if f1_scores else 0.0

@@ -54,9 +54,7 @@ def fit(recipe: Recipe, folder: Path, *, progress: bool = True) -> Fit:
     dataset = load_dataset(recipe.data, progress=progress)
     window = choose_window(dataset, recipe)
     split = split_dataset(dataset, recipe.split, window)
-    logger.info(
-        "%d recordings of %d classes. %s", len(dataset.records), len(dataset.classes), split.description
-    )
+    logger.info("%d recordings of %d classes. %s", len(dataset.records), len(dataset.classes), split.description)
     for warning in (*dataset.notes, *split.warnings):
         logger.warning("Warning: %s", warning)
     tested = final = train(recipe, dataset, split, folder, progress=progress)

@@ -39,8 +39,7 @@ def choose_window(dataset: Dataset, recipe: Recipe) -> int:
     if recipe.input.window:
         return recipe.input.window
     lengths = [
-        [record.samples.shape[1] for record in dataset.records if record.label == name]
-        for name in dataset.classes
+        [record.samples.shape[1] for record in dataset.records if record.label == name] for name in dataset.classes
     ]
     longest = min(min(sum(of_class) / _MIN_WINDOWS_A_CLASS, np.median(of_class)) for of_class in lengths)
     window = DEFAULT_WINDOW
@@ -93,9 +92,7 @@ def choose_input(
 
 def fit_feature_scaling(model_input: WaveformInput | SnapshotInput, sampler: Sampler) -> FeatureScaling:
     batches = (sampler.batch(64, with_unfamiliar=False)[0] for _ in range(_RANGE_WINDOWS // 64))
-    features = np.vstack(
-        [extract(windows, model_input, Stopwatch())[1] for windows in batches], dtype=np.float64
-    )
+    features = np.vstack([extract(windows, model_input, Stopwatch())[1] for windows in batches], dtype=np.float64)
     mean, low, high = features.mean(axis=0), features.min(axis=0), features.max(axis=0)
     resolution = np.full_like(mean, _WAVEFORM_FEATURE_RESOLUTION)
     if isinstance(model_input, SnapshotInput):

@@ -55,7 +55,10 @@ def learn(
         penalised = network.dense[0].weight
         others = [parameter for parameter in network.parameters() if parameter is not penalised]
         # An L2 penalty of w has the gradient of a weight decay of 2w.
-        groups: list[dict[str, Any]] = [{"params": others}, {"params": [penalised], "weight_decay": 2 * schedule.weight_decay}]
+        groups: list[dict[str, Any]] = [
+            {"params": others},
+            {"params": [penalised], "weight_decay": 2 * schedule.weight_decay},
+        ]
         optimiser = torch.optim.Adam(groups, schedule.learning_rate, fused=True)
         plateau = ReduceLROnPlateau(
             optimiser, factor=0.5, patience=_PAPER_HALVE_AFTER_EPOCHS - 1, min_lr=_PAPER_MIN_LEARNING_RATE
@@ -64,9 +67,7 @@ def learn(
         epochs = min(_EPOCHS, schedule.steps)
         steps = schedule.steps // epochs
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
-        cycle = OneCycleLR(
-            optimiser, schedule.learning_rate, epochs * steps + 1, pct_start=0.1, cycle_momentum=False
-        )
+        cycle = OneCycleLR(optimiser, schedule.learning_rate, epochs * steps + 1, pct_start=0.1, cycle_momentum=False)
 
     history: list[Epoch] = []
     batches = _prefetched(next_batch)

@@ -38,9 +38,7 @@ class ChannelAttention(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         squeezed = max(channels // 4, 2)
-        self.gate = nn.Sequential(
-            nn.Linear(channels, squeezed), nn.SiLU(), nn.Linear(squeezed, channels), nn.Sigmoid()
-        )
+        self.gate = nn.Sequential(nn.Linear(channels, squeezed), nn.SiLU(), nn.Linear(squeezed, channels), nn.Sigmoid())
 
     def forward(self, maps: Tensor) -> Tensor:
         pooled = nn.functional.adaptive_avg_pool2d(maps, 1).flatten(1)
@@ -51,9 +49,7 @@ class ChannelAttention(nn.Module):
 class LightCnn(nn.Module):
     """A convolutional branch on the modes and a dense one on the features, joined by one dense layer."""
 
-    def __init__(
-        self, modes_branch: nn.Module | None, modes_width: int, shape: Shape, spec: NetworkSpec
-    ) -> None:
+    def __init__(self, modes_branch: nn.Module | None, modes_width: int, shape: Shape, spec: NetworkSpec) -> None:
         super().__init__()
         self.modes_branch = modes_branch
         self.feature_branch = _dense(shape.features, spec.feature_units)
@@ -113,9 +109,7 @@ def _build(shape: Shape, spec: NetworkSpec) -> LightCnn:
     if not (shape.rows and spec.conv_channels):
         return LightCnn(None, 0, shape, spec)
     if spec.design == "paper":
-        return LightCnn(
-            PaperBranch(shape, spec.conv_channels[0]), spec.conv_channels[0] * shape.k, shape, spec
-        )
+        return LightCnn(PaperBranch(shape, spec.conv_channels[0]), spec.conv_channels[0] * shape.k, shape, spec)
     return LightCnn(_strided_branch(shape, spec.conv_channels), spec.conv_channels[-1], shape, spec)
 
 

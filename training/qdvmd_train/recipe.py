@@ -51,7 +51,7 @@ class AugmentSpec(Section):
     """The share of windows that get no noise."""
     stretch: float = Field(0.02, ge=0, le=0.5)
     """The most that a window is sped up or slowed down."""
-    tilt_db: NonNegativeFloat = 2.0
+    tilt_db: NonNegativeFloat = 6.0
     """The size of a smooth random change to the spectrum, as another mounting would give."""
     flip: bool | None = None
     """Whether to invert half of the windows. By default yes, unless an offset is evidence."""
@@ -106,9 +106,7 @@ class Recipe(Section):
         return self.augment
 
 
-def make_recipe(
-    source: Path, overrides: dict[str, Any] | None = None, data_root: Path | None = None
-) -> Recipe:
+def make_recipe(source: Path, overrides: dict[str, Any] | None = None, data_root: Path | None = None) -> Recipe:
     """The recipe in a TOML file, or the default one for the data at `source`.
 
     `overrides` have dotted names, such as `input.window`; those that are None are passed over.

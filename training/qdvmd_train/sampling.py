@@ -124,9 +124,7 @@ class Sampler:
 
         snr_db = random.uniform(*augment.snr_db, count)
         snr_db[unfamiliar] = random.uniform(*_UNFAMILIAR_SNR_DB, unfamiliar.sum())
-        noise_gains = (10 ** (-snr_db / 20) * (random.random(count) >= augment.clean_share)).astype(
-            np.float32
-        )
+        noise_gains = (10 ** (-snr_db / 20) * (random.random(count) >= augment.clean_share)).astype(np.float32)
         swings += random.standard_normal(swings.shape, np.float32) * (noise_gains[:, None, None] * deviations)
 
         for index in np.flatnonzero(random.random(count) < augment.clipped_share):

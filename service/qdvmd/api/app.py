@@ -30,9 +30,7 @@ from qdvmd.errors import InputError
 _CAUSE_OF_STATUS = {404: "no_such_route", 405: "wrong_method"}
 
 
-def create_app(
-    models: Models, access: Access | None = None, plant_settings: PlantSettings | None = None
-) -> FastAPI:
+def create_app(models: Models, access: Access | None = None, plant_settings: PlantSettings | None = None) -> FastAPI:
     """By default it answers only under a loopback name, such as `http://localhost`."""
     metrics = Metrics(models, [*(route.path for route in SIGNAL_ROUTES), INFER_ROUTE])
     service = Service(models, Workers(), metrics)
@@ -117,14 +115,10 @@ def _add_error_handlers(app: FastAPI, metrics: Metrics) -> None:
         if error.status_code not in _CAUSE_OF_STATUS:
             return await refuse(request, InputError("body", str(error.detail), cause="torn_body"))
         problem = f"no route takes {request.method} {request.scope['path'][:80]}; see /docs"
-        response = await refuse(
-            request, InputError("path", problem, cause=_CAUSE_OF_STATUS[error.status_code])
-        )
+        response = await refuse(request, InputError("path", problem, cause=_CAUSE_OF_STATUS[error.status_code]))
         response.headers.update(error.headers or {})
         return response
 
     @app.exception_handler(Exception)
     async def crashed(request: Request, _: Exception) -> Response:
-        return await refuse(
-            request, InputError("service", "a fault of its own; see its log", cause="internal")
-        )
+        return await refuse(request, InputError("service", "a fault of its own; see its log", cause="internal"))

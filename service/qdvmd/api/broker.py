@@ -57,17 +57,10 @@ class Broker:
 
     def _address(self) -> tuple[str, str, int]:
         if "@" in self.url:
-            raise InputError(
-                "--mqtt", "expected no credentials in it; give --mqtt-username and --mqtt-password-file"
-            )
+            raise InputError("--mqtt", "expected no credentials in it; give --mqtt-username and --mqtt-password-file")
         with suppress(ValueError):
             url = urlsplit(self.url)
-            if (
-                url.scheme in _PORTS
-                and url.hostname
-                and url.hostname.encode("idna")
-                and url.path in ("", "/")
-            ):
+            if url.scheme in _PORTS and url.hostname and url.hostname.encode("idna") and url.path in ("", "/"):
                 return url.scheme, url.hostname, url.port or _PORTS[url.scheme]
         raise InputError("--mqtt", f"expected mqtt://HOST[:PORT] or mqtts://HOST[:PORT], got {self.url!r}")
 

@@ -72,9 +72,7 @@ class Gate:
         finally:
             self._queued_requests -= 1
 
-    async def _read(
-        self, body: bytearray, receive: Receive, headers: Mapping[bytes, bytes], limit_bytes: int
-    ) -> None:
+    async def _read(self, body: bytearray, receive: Receive, headers: Mapping[bytes, bytes], limit_bytes: int) -> None:
         """An oversized body is refused from its header where there is one, and in any case as it grows."""
         self._make_room(int(headers.get(b"content-length", 0)), 0, limit_bytes)
         inflater = _inflater(headers.get(b"content-encoding"))

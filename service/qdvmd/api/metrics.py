@@ -36,17 +36,13 @@ class Metrics:
 
         def histogram(name: str, meaning: str, label: str, values: Iterable[str]) -> dict[str, Histogram]:
             buckets_s = [edge_us / 1e6 for edge_us in _BUCKETS_US]
-            family = Histogram(
-                f"qdvmd_{name}_seconds", meaning, [label], buckets=buckets_s, registry=registry
-            )
+            family = Histogram(f"qdvmd_{name}_seconds", meaning, [label], buckets=buckets_s, registry=registry)
             return {value: family.labels(value) for value in values}
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"qdvmd_{name}_total", meaning, labels, registry=registry)
 
-        self._requests = histogram(
-            "request_duration", "From a request's arrival to its reply.", "route", routes
-        )
+        self._requests = histogram("request_duration", "From a request's arrival to its reply.", "route", routes)
         self._stages = histogram("stage_duration", "Time in one stage of one request.", "stage", STAGES)
         errors = counter("errors", "Requests that failed.", "cause")
         self._errors = {cause: errors.labels(cause) for cause in STATUS_OF_CAUSE}

@@ -134,9 +134,7 @@ class MqttLink:
         while True:
             message = await self._inbox.get()
             try:
-                asset, _, point, _, *kind = message.topic.removeprefix(
-                    f"{self._broker.prefix}/assets/"
-                ).split("/")
+                asset, _, point, _, *kind = message.topic.removeprefix(f"{self._broker.prefix}/assets/").split("/")
                 decode = _decoder(kind, message.payload)
                 await take_chunk(self._service.workers, monitor[asset], point, decode, len(message.payload))
             except InputError as error:
@@ -167,9 +165,7 @@ class MqttLink:
             for alarm in asset.logbook.undelivered:
                 if (alarm.id, alarm.revision) not in self._sent:
                     # paho keeps it, over reconnections, until the broker answers.
-                    sending = self._client.publish(
-                        self._topic(asset.id, "alarms"), alarm.model_dump_json(), qos=1
-                    )
+                    sending = self._client.publish(self._topic(asset.id, "alarms"), alarm.model_dump_json(), qos=1)
                     self._in_flight[sending.mid] = alarm
                     self._sent.add((alarm.id, alarm.revision))
             self._publish_state(asset)
@@ -186,9 +182,7 @@ class MqttLink:
         published, published_s = self._states.get(asset.id, (None, 0.0))
         if outline != published or time.monotonic() - published_s >= STATE_REFRESH_S:
             self._states[asset.id] = (outline, time.monotonic())
-            self._client.publish(
-                self._topic(asset.id, "state"), asset.status().model_dump_json(), qos=1, retain=True
-            )
+            self._client.publish(self._topic(asset.id, "state"), asset.status().model_dump_json(), qos=1, retain=True)
 
     @staticmethod
     def _save_deliveries(monitor: Monitor, alarms: list[Alarm]) -> None:
@@ -199,9 +193,7 @@ class MqttLink:
     def _say_goodbye(self) -> None:
         """A clean disconnection cancels the will."""
         with suppress(RuntimeError):  # not connected
-            self._client.publish(self._status_topic, "offline", qos=1, retain=True).wait_for_publish(
-                _FAREWELL_S
-            )
+            self._client.publish(self._status_topic, "offline", qos=1, retain=True).wait_for_publish(_FAREWELL_S)
         self._client.on_disconnect = None
         self._client.disconnect()
         self._client.loop_stop()
@@ -227,9 +219,7 @@ def _decoder(kind: list[str], payload: Body) -> Decoder:
     if kind == ["float32"]:
         query, newline, _ = payload[:_LONGEST_QUERY].partition(b"\n")
         if not (newline and query.isascii()):
-            raise InputError(
-                "body", "expected a line such as sequence=7, and then the samples", cause="torn_body"
-            )
+            raise InputError("body", "expected a line such as sequence=7, and then the samples", cause="torn_body")
         decode = binary_chunk(payload[len(query) + 1 :], bytes(query.strip()))
     elif kind:
         raise InputError("topic", "expected it to end in samples or samples/float32", cause="no_such_route")

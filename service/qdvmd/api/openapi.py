@@ -102,9 +102,7 @@ def _query_parameters(route: SignalRoute[Any]) -> list[dict[str, Any]]:
     for name, field in schema["properties"].items():
         field.pop("default", None)  # Swagger UI would send it, against the body's own value
         not_null = field.get("anyOf", [field])[0]
-        parameters.append(
-            {"name": name, "in": "query", "description": field["description"], "schema": not_null}
-        )
+        parameters.append({"name": name, "in": "query", "description": field["description"], "schema": not_null})
     return parameters
 
 

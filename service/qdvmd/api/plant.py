@@ -34,9 +34,7 @@ class Plant:
         self._workers = service.workers
         self._link = MqttLink(settings.broker, service) if settings.broker else None
         self._tasks: list[asyncio.Task[None]] = []
-        self.monitor = Monitor(
-            settings.state, service.models.get, self._link.announce if self._link else None
-        )
+        self.monitor = Monitor(settings.state, service.models.get, self._link.announce if self._link else None)
         for name, declaration in settings.assets.items():
             try:
                 self.monitor.declare(name, declaration)

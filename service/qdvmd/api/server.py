@@ -79,7 +79,8 @@ class PatientProtocol(HttpToolsProtocol):
     def _check_pace(self) -> None:
         now_s, unsent_bytes = self.loop.time(), self.transport.get_write_buffer_size()
         if unsent_bytes and unsent_bytes == self._unsent_bytes:
-            return self.transport.abort()
+            self.transport.abort()
+            return
         self._unsent_bytes = unsent_bytes
         if self._began_s is not None and not self.flow.read_paused:
             allowed_s = MAX_SILENCE_S + self._request_bytes / MIN_BYTES_PER_S
@@ -89,8 +90,6 @@ class PatientProtocol(HttpToolsProtocol):
 
     def _refuse(self, status: HTTPStatus) -> None:
         if not self.transport.is_closing():
-            head = (
-                f"HTTP/1.1 {status.value} {status.phrase}\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
-            )
+            head = f"HTTP/1.1 {status.value} {status.phrase}\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
             self.transport.write(head.encode())
             self.transport.close()

@@ -40,9 +40,7 @@ class SignalEndpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         workers, metrics, stopwatch = self.service.workers, self.service.metrics, Stopwatch()
-        diagnoser, prepared, window = await workers.run_sized(
-            len(scope["body"]), self._prepare, scope, stopwatch
-        )
+        diagnoser, prepared, window = await workers.run_sized(len(scope["body"]), self._prepare, scope, stopwatch)
         result: Verdict | Explanation
         if isinstance(prepared, Verdict):
             result = verdict = prepared
@@ -61,9 +59,7 @@ class SignalEndpoint:
         metrics.time_request(self.route.path, perf_counter() - scope["arrived_s"], stopwatch.seconds)
         metrics.count_verdict(verdict)
 
-    def _prepare(
-        self, scope: Scope, stopwatch: Stopwatch
-    ) -> tuple[Diagnoser, Prepared | Verdict, int | None]:
+    def _prepare(self, scope: Scope, stopwatch: Stopwatch) -> tuple[Diagnoser, Prepared | Verdict, int | None]:
         """Also returns the window to explain, if any."""
         stopwatch.skip()
         parser, models = self.route.parser, self.service.models

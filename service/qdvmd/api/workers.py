@@ -104,9 +104,7 @@ class Workers:
                 future.set_result(evidence[start : start + len(windows)])
             start += len(windows)
 
-    async def _score_in_slices(
-        self, diagnoser: Diagnoser, windows: Windows, stopwatch: Stopwatch
-    ) -> Evidence:
+    async def _score_in_slices(self, diagnoser: Diagnoser, windows: Windows, stopwatch: Stopwatch) -> Evidence:
         """Only a few slices are queued at a time, so a later request waits for those and not for them all."""
         slices = diagnoser.slices(windows)
         upcoming, parts = enumerate(slices), {}

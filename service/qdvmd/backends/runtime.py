@@ -34,9 +34,7 @@ class Runtime:
         self._supervisor: Supervisor | None = None
         if choice != "onnx":
             try:
-                self._supervisor = Supervisor(
-                    find_python(), precision, state, only_if_faster=choice == "auto"
-                )
+                self._supervisor = Supervisor(find_python(), precision, state, only_if_faster=choice == "auto")
             except BackendError as error:
                 if self._needs_gpu:
                     raise

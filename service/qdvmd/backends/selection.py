@@ -19,9 +19,7 @@ logger = logging.getLogger(__name__)
 _REQUIRED_SPEEDUP = 1.25
 
 
-def select_backend(
-    bundle: Bundle, check_inputs: NetworkInputs, precision: Precision | None = None
-) -> Backend:
+def select_backend(bundle: Bundle, check_inputs: NetworkInputs, precision: Precision | None = None) -> Backend:
     """On the CPU, at both precisions unless one is given. `check_inputs` have been through the front end."""
     if precision is not None and precision not in NETWORK_FILES:
         raise InputError("precision", f"expected {' or '.join(NETWORK_FILES)}, got {precision!r}")

@@ -47,6 +47,4 @@ def survey(
     for candidate in [precision] if precision else NETWORK_FILES:
         yield attempt("onnx", candidate, partial(open_onnx, bundle, candidate))
     if worker:
-        yield attempt(
-            "tensorrt", precision, partial(Engines(worker, bundle, precision).open, check_inputs, state)
-        )
+        yield attempt("tensorrt", precision, partial(Engines(worker, bundle, precision).open, check_inputs, state))

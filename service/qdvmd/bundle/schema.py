@@ -63,9 +63,7 @@ class WaveformInput(Section):
         if len(self.channel_scales) != len(self.channels):
             raise ValueError("channel_scales needs one value a channel")
         if not max(self.spectrum_bands, 2) <= self.bins <= self.window_samples:
-            raise ValueError(
-                "lowpass_hz must be at most half the rate, and leave a bin for each spectrum band"
-            )
+            raise ValueError("lowpass_hz must be at most half the rate, and leave a bin for each spectrum band")
         return self
 
 

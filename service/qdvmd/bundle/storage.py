@@ -68,9 +68,7 @@ def load_bundle(folder: Path) -> Bundle:
 def check_destination(folder: Path) -> None:
     """Before minutes of training: a bundle can be written here, and would hide no other folder's files."""
     if folder.exists() and not (folder.is_dir() and (is_bundle(folder) or not any(folder.iterdir()))):
-        raise BundleError(
-            folder, "exists, and is neither a bundle nor empty; name a folder for this one model"
-        )
+        raise BundleError(folder, "exists, and is neither a bundle nor empty; name a folder for this one model")
     parent = next(parent for parent in folder.resolve().parents if parent.exists())
     if not (parent.is_dir() and os.access(parent, os.W_OK)):
         raise BundleError(folder, f"cannot be written in {parent}")
@@ -97,9 +95,7 @@ def save_bundle(bundle: Bundle, extra_files: Mapping[str, bytes] = {}) -> None:
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as staging:
         new, old = Path(staging, "new"), Path(staging, "old")
         if folder.exists():
-            shutil.copytree(
-                folder, new, symlinks=True, ignore=lambda at, _: files if Path(at) == folder else ()
-            )
+            shutil.copytree(folder, new, symlinks=True, ignore=lambda at, _: files if Path(at) == folder else ())
         new.mkdir(exist_ok=True)
         for name, content in {**extra_files, **files}.items():
             (new / name).write_bytes(content)

@@ -20,9 +20,7 @@ if TYPE_CHECKING:
 @precision_option
 @state_option
 @option("--seconds", type=click.FloatRange(0.01, 600), default=2.0, help="How long to time each back end.")
-def bench(
-    model: str, backend: "BackendChoice", precision: "Precision | None", state: Path, seconds: float
-) -> None:
+def bench(model: str, backend: "BackendChoice", precision: "Precision | None", state: Path, seconds: float) -> None:
     """Time the diagnosis of one window on this machine, from samples to verdict, on each back end."""
     from qdvmd.backends import BackendError
     from qdvmd.backends.survey import Failed, survey

@@ -75,9 +75,7 @@ class SimulatedMachine:
         return self._simulate(self.fault or "normal")
 
     def _simulate(self, fault: str) -> Float32s:
-        signal = simulate_bearing(
-            fault, duration_s=_LOOP_S, sample_rate_hz=RATE_HZ, rpm=self.rpm, seed=self.seed
-        )
+        signal = simulate_bearing(fault, duration_s=_LOOP_S, sample_rate_hz=RATE_HZ, rpm=self.rpm, seed=self.seed)
         return signal.astype(np.float32).reshape(_LOOP_S, RATE_HZ)
 
 
@@ -134,9 +132,7 @@ class _Feeder:
             path = f"/v1/assets/{machine.id}/points/{POINT}/samples"
             await self._call("POST", path, options, BINARY, samples.astype("<f4").tobytes())
 
-    async def _call(
-        self, method: str, path: str, query: dict[str, float], media_type: str, body: bytes
-    ) -> None:
+    async def _call(self, method: str, path: str, query: dict[str, float], media_type: str, body: bytes) -> None:
         replies: list[Message] = []
 
         async def receive() -> Message:

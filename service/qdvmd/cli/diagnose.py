@@ -28,9 +28,7 @@ if TYPE_CHECKING:
 @rate_option
 @channel_option
 @option("--rpm", type=POSITIVE, help="Shaft speed. With --bearing or --orders, adds envelope analysis.")
-@option(
-    "--bearing", metavar="NAME", help="Such as 6205, or elements=9,element_diameter=7.9,pitch_diameter=39."
-)
+@option("--bearing", metavar="NAME", help="Such as 6205, or elements=9,element_diameter=7.9,pitch_diameter=39.")
 @option("--orders", metavar="LIST", help="In place of --bearing, such as outer=3.58,inner=5.42,ball=4.71.")
 @option("--unit", help="The samples' unit, such as g or mm/s, where the file has none. Adds severity.")
 @option(

@@ -35,9 +35,7 @@ class _Finding(NamedTuple):
 @backend_option
 @precision_option
 @state_option
-def doctor(
-    engines: Path | None, backend: "BackendChoice", precision: "Precision | None", state: Path
-) -> None:
+def doctor(engines: Path | None, backend: "BackendChoice", precision: "Precision | None", state: Path) -> None:
     """Check every model on every back end of this machine, and say how to mend what fails.
 
     The exit status is 0 only if `qdvmd serve` would run every model with the same options.
@@ -54,9 +52,7 @@ def doctor(
         except BackendError as error:
             problems.append(str(error))
         print_machine(worker)
-        findings = [
-            found for folder in folders.values() for found in _examine(folder, precision, worker, state)
-        ]
+        findings = [found for folder in folders.values() for found in _examine(folder, precision, worker, state)]
     print_table(_HEADER, [finding.row for finding in findings])
     for problem in [*problems, *(finding.problem for finding in findings if finding.problem)]:
         click.echo(f"\n{problem}")
@@ -70,9 +66,7 @@ def doctor(
     click.echo(f"--backend {backend} works{'' if has_gpu else ', on the CPU'}.")
 
 
-def _examine(
-    folder: Path, precision: "Precision | None", worker: "Worker | None", state: Path
-) -> list[_Finding]:
+def _examine(folder: Path, precision: "Precision | None", worker: "Worker | None", state: Path) -> list[_Finding]:
     from qdvmd.backends.selection import window_latency_s
     from qdvmd.backends.survey import Failed, survey
     from qdvmd.bundle import load_bundle
@@ -86,9 +80,7 @@ def _examine(
     findings = []
     for result in survey(bundle, check_inputs, precision, worker, state):
         if isinstance(result, Failed):
-            findings.append(
-                _Finding(bundle.name, result.name, result.precision or "-", problem=result.problem)
-            )
+            findings.append(_Finding(bundle.name, result.name, result.precision or "-", problem=result.problem))
         else:
             backend = result.backend
             limit = bundle.manifest.check_tolerances[backend.precision]

@@ -140,9 +140,7 @@ class _Backlog:
             self._changed.notify_all()
 
 
-def forward(
-    pieces: Iterator[Piece], client: PointClient, sensitivity: float, rpm: float | None, is_live: bool
-) -> None:
+def forward(pieces: Iterator[Piece], client: PointClient, sensitivity: float, rpm: float | None, is_live: bool) -> None:
     backlog, rate_hz = _Backlog(pieces, is_live), client.point.sample_rate_hz
     sequence = sent_samples = 0
     state = None
@@ -150,9 +148,7 @@ def forward(
         sequence += 1 + taken[0].after_gap  # a missing number is a gap
         with np.errstate(over="ignore", invalid="ignore"):  # the service names what is not finite
             samples = (np.hstack([piece.samples for piece in taken]) / sensitivity).astype("<f4")
-        now = _send_patiently(
-            client, backlog, samples.tobytes(), time_s=taken[0].time_s, sequence=sequence, rpm=rpm
-        )
+        now = _send_patiently(client, backlog, samples.tobytes(), time_s=taken[0].time_s, sequence=sequence, rpm=rpm)
         sent_samples += samples.shape[1]
         if now != state:
             state = now
@@ -169,10 +165,7 @@ def _send_patiently(client: PointClient, backlog: _Backlog, samples: bytes, **op
         try:
             state = client.send(samples, **options)
         except _AwayError as error:
-            if (
-                backlog.ended_s
-                and time.monotonic() - max(backlog.ended_s, began_s) > _PATIENCE_AFTER_THE_END_S
-            ):
+            if backlog.ended_s and time.monotonic() - max(backlog.ended_s, began_s) > _PATIENCE_AFTER_THE_END_S:
                 raise
             failures += 1
             if failures == 2:  # once is only a connection that was closed for being idle

@@ -89,8 +89,7 @@ def _is_same_unit(first: str, second: str) -> bool:
 
     tone = np.sin(np.arange(100))
     velocities = {
-        is_vibration_unit(unit) and assess_severity(tone, 1000, unit).velocity_rms_mm_s
-        for unit in (first, second)
+        is_vibration_unit(unit) and assess_severity(tone, 1000, unit).velocity_rms_mm_s for unit in (first, second)
     }
     return len(velocities) == 1
 
@@ -109,9 +108,7 @@ def _binary(blocks: Iterator[bytes], encoding: str, axes: int) -> Iterator[Float
         if whole:
             yield values.reshape(-1, axes).T.astype(np.float64)
     if rest:
-        problem = (
-            f"ends {len(rest)} byte(s) into a sample of {axes} x {encoding}; check --format and the axes"
-        )
+        problem = f"ends {len(rest)} byte(s) into a sample of {axes} x {encoding}; check --format and the axes"
         raise InputError("standard input", problem)
 
 

@@ -30,9 +30,7 @@ def plant_options(command: Command) -> Command:
     return command
 
 
-def plant_settings(
-    state: Path, assets: Path | None = None, mqtt: str | None = None, **options: Any
-) -> "PlantSettings":
+def plant_settings(state: Path, assets: Path | None = None, mqtt: str | None = None, **options: Any) -> "PlantSettings":
     from qdvmd.api.broker import Broker
     from qdvmd.api.plant import PlantSettings
     from qdvmd.monitoring import read_assets

@@ -67,9 +67,7 @@ class Spreadsheet(Printer):
 class ReadableTable(Printer):
     """A row a file, printed as it is done, with any remarks indented under it."""
 
-    def __init__(
-        self, files: Sequence[Path], outcomes: Sequence[str], *, counts_rows: bool, has_rows: bool
-    ) -> None:
+    def __init__(self, files: Sequence[Path], outcomes: Sequence[str], *, counts_rows: bool, has_rows: bool) -> None:
         self._file_width = max(len("file"), *(len(_label(file, 999_999 * has_rows)) for file in files))
         self._fault_width = max(len("outer_race (envelope)"), *map(len, outcomes))
         self._counted = "rows" if counts_rows else "windows"
@@ -87,18 +85,12 @@ class ReadableTable(Printer):
         elif verdict.confidence is None and verdict.envelope and verdict.envelope.fault:
             fault = f"{verdict.envelope.fault} (envelope)"
         counts = sorted(verdict.window_counts.items(), key=lambda item: -item[1])
-        self._row(
-            _label(file, row), fault, confidence, ", ".join(f"{n} {outcome}" for outcome, n in counts) or "-"
-        )
+        self._row(_label(file, row), fault, confidence, ", ".join(f"{n} {outcome}" for outcome, n in counts) or "-")
         for remark in _remarks(verdict):
-            click.echo(
-                textwrap.fill(printable(remark), _NOTE_COLUMNS, initial_indent="  ", subsequent_indent="    ")
-            )
+            click.echo(textwrap.fill(printable(remark), _NOTE_COLUMNS, initial_indent="  ", subsequent_indent="    "))
 
     def _row(self, file: str, fault: str, confidence: str, windows: str) -> None:
-        click.echo(
-            printable(f"{file:{self._file_width}}  {fault:{self._fault_width}}  {confidence:>10}  {windows}")
-        )
+        click.echo(printable(f"{file:{self._file_width}}  {fault:{self._fault_width}}  {confidence:>10}  {windows}"))
 
 
 def printable(text: str) -> str:

@@ -18,9 +18,7 @@ def simulate(fault: str, duration_s: float, sample_rate_hz: float, rpm: float, s
     """Print a request with a simulated 6205 bearing's vibration, in g."""
     from qdvmd.dsp.simulate import SIMULATED_MODEL, simulate_bearing
 
-    samples = simulate_bearing(
-        fault, duration_s=duration_s, sample_rate_hz=sample_rate_hz, rpm=rpm, seed=seed
-    )
+    samples = simulate_bearing(fault, duration_s=duration_s, sample_rate_hz=sample_rate_hz, rpm=rpm, seed=seed)
     _print_json(model=SIMULATED_MODEL, sample_rate_hz=sample_rate_hz, samples=samples.round(6))
 
 

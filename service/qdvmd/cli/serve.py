@@ -32,9 +32,7 @@ def address_options(command: Command) -> Command:
         option("--no-token", is_flag=True, help="Let anyone who can reach --host call the service."),
         token_option,
         option("--port", type=click.IntRange(0, 65535), default=8000),
-        option(
-            "--host", default="127.0.0.1", help="The address to listen on. Any but loopback needs a token."
-        ),
+        option("--host", default="127.0.0.1", help="The address to listen on. Any but loopback needs a token."),
     ):
         command = add(command)
     return command

@@ -41,9 +41,7 @@ def report_on(diagnoser: Diagnoser, job: Job, path: Path, advance: Advance = lam
     try:
         if job.each_row:
             return Report(diagnose_rows(diagnoser, path, job.channels))
-        verdict = diagnose_file(
-            diagnoser, path, job.channels, job.sample_rate_hz, advance=advance, **job.facts
-        )
+        verdict = diagnose_file(diagnoser, path, job.channels, job.sample_rate_hz, advance=advance, **job.facts)
     except RecordingError as error:
         return Report(problem=error.problem)
     except InputError as error:

@@ -42,9 +42,7 @@ def _connect(scheduler: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError(
-            "--scheduler", "needs Dask: in the project's folder, pip install '.[dask]'"
-        ) from None
+        raise InputError("--scheduler", "needs Dask: in the project's folder, pip install '.[dask]'") from None
     try:
         return Client(scheduler, timeout=CONNECT_TIMEOUT_S, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, RuntimeError) as error:

@@ -173,9 +173,7 @@ class Diagnoser:
         stopwatch = Stopwatch()
         return self.score(windows, stopwatch), stopwatch
 
-    def conclude(
-        self, evidence: Evidence, sample_rate_hz: float | None, physical: Physical = NO_PHYSICAL
-    ) -> Verdict:
+    def conclude(self, evidence: Evidence, sample_rate_hz: float | None, physical: Physical = NO_PHYSICAL) -> Verdict:
         """The last step: pool the windows' evidence."""
         return self._verdict(pool(evidence, self.manifest.calibration), sample_rate_hz, physical)
 

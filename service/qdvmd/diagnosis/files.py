@@ -55,9 +55,7 @@ def warn_of_gaps(verdict: Verdict, filled_samples: int) -> None:
         verdict.warnings["gaps"] = f"Missing samples were filled in: {filled_samples}."
 
 
-def diagnose_rows(
-    diagnoser: Diagnoser, path: str | os.PathLike[str], channels: Sequence[str] = ()
-) -> list[Verdict]:
+def diagnose_rows(diagnoser: Diagnoser, path: str | os.PathLike[str], channels: Sequence[str] = ()) -> list[Verdict]:
     """A verdict on each row of a table, from a snapshot model."""
     model_input = snapshot_input(diagnoser)
     readings = read_for_model(path, model_input, channels, None)

@@ -33,16 +33,12 @@ class Modes:
 
 
 class FrontEnd:
-    def __init__(
-        self, model_input: WaveformInput | SnapshotInput, scaling: FeatureScaling, reads_modes: bool
-    ) -> None:
+    def __init__(self, model_input: WaveformInput | SnapshotInput, scaling: FeatureScaling, reads_modes: bool) -> None:
         self._input = model_input
         self._scaling = np.array([scaling.mean, scaling.scale, scaling.low, scaling.high], np.float32)
         self._reads_modes = reads_modes
 
-    def __call__(
-        self, windows: Floats, stopwatch: Stopwatch | None = None
-    ) -> tuple[NetworkInputs, NDArray[np.bool_]]:
+    def __call__(self, windows: Floats, stopwatch: Stopwatch | None = None) -> tuple[NetworkInputs, NDArray[np.bool_]]:
         """The network's inputs, and which windows have a feature outside the range seen in training."""
         stopwatch = stopwatch or Stopwatch()
         waveforms, features = extract(windows, self._input, stopwatch)
@@ -122,9 +118,7 @@ def _compare_channels(modes: Modes, model_input: WaveformInput) -> tuple[Float32
 
 
 def _channel_pairs(channels: int) -> tuple[list[int], list[int]]:
-    pairs = [
-        (a, b) for a in range(channels) for b in range(a + 1, min(a + 1 + _CORRELATED_NEIGHBOURS, channels))
-    ]
+    pairs = [(a, b) for a in range(channels) for b in range(a + 1, min(a + 1 + _CORRELATED_NEIGHBOURS, channels))]
     return [a for a, _ in pairs], [b for _, b in pairs]
 
 

@@ -93,9 +93,7 @@ class Inspector:
                 thin_waveform(samples, points),
                 mean_spectrum(samples, rate_hz) if rate_hz else None,
             )
-            for name, unit, samples in zip(
-                recording.channel_names, recording.units, recording.samples, strict=True
-            )
+            for name, unit, samples in zip(recording.channel_names, recording.units, recording.samples, strict=True)
         ]
 
     def _add_what_the_model_saw(self, prepared: Prepared, evidence: Evidence) -> None:

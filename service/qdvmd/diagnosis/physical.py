@@ -78,9 +78,7 @@ def warm_up() -> None:
     # It takes a fault to reach the last of them.
     samples = simulate_bearing("outer_race", duration_s=0.5, sample_rate_hz=rate_hz, rpm=rpm)
     for dtype in (np.float32, np.float64):
-        examine(
-            Signal(samples[np.newaxis].astype(dtype), rate_hz), {"rpm": rpm, "bearing": BEARING, "unit": "g"}
-        )
+        examine(Signal(samples[np.newaxis].astype(dtype), rate_hz), {"rpm": rpm, "bearing": BEARING, "unit": "g"})
 
 
 def fault_orders(facts: MachineFacts) -> FaultOrders | None:

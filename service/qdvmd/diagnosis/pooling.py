@@ -66,9 +66,7 @@ def pool(evidence: Evidence, calibration: Calibration) -> Pooled:
 def pool_runs(evidence: Evidence, calibration: Calibration, windows: int) -> PooledRuns:
     """Pool every `windows` windows in a row. Those left over are passed by."""
     settings = _settings(calibration)
-    return PooledRuns(
-        *_pool_runs(evidence.logits, evidence.out_of_range, evidence.quality, settings, windows)
-    )
+    return PooledRuns(*_pool_runs(evidence.logits, evidence.out_of_range, evidence.quality, settings, windows))
 
 
 def _settings(calibration: Calibration) -> _Settings:

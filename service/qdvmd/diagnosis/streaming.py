@@ -18,7 +18,7 @@ from qdvmd.diagnosis.diagnoser import Diagnoser
 from qdvmd.diagnosis.physical import NO_PHYSICAL, MachineFacts, Physical, examine
 from qdvmd.diagnosis.pooling import Evidence
 from qdvmd.diagnosis.results import Verdict
-from qdvmd.diagnosis.windows import Signal, rate_ratio, check_signal, cut_windows
+from qdvmd.diagnosis.windows import Signal, check_signal, cut_windows, rate_ratio
 from qdvmd.dsp.cores import usable_cores
 from qdvmd.dsp.resample import REACH_SAMPLES
 from qdvmd.dsp.samples import Floats
@@ -40,9 +40,7 @@ class _Piece(NamedTuple):
     """Of the windows in those samples. The others only carry the resampling filter across the joins."""
 
 
-def diagnose_stream(
-    diagnoser: Diagnoser, recording: OpenRecording, facts: MachineFacts, advance: Advance
-) -> Verdict:
+def diagnose_stream(diagnoser: Diagnoser, recording: OpenRecording, facts: MachineFacts, advance: Advance) -> Verdict:
     """The verdict that `Diagnoser.diagnose` gives on all the samples at once."""
     rate_hz, has_facts = recording.sample_rate_hz, any(value is not None for value in facts.values())
     if recording.length * len(recording.channels) <= _PIECES_WORTH_STREAMING * PIECE_SAMPLES:
@@ -71,14 +69,10 @@ def diagnose_stream(
             return examine(Signal(samples, rate_hz), facts)
 
     tasks: list[Callable[[], Physical | Evidence]] = [physical, *(partial(score, piece) for piece in pieces)]
-    with (
-        nullcontext(diagnoser.executor) if diagnoser.executor else ThreadPoolExecutor(usable_cores()) as pool
-    ):
+    with nullcontext(diagnoser.executor) if diagnoser.executor else ThreadPoolExecutor(usable_cores()) as pool:
         found, *parts = pool.map(call, tasks)
     assert isinstance(found, Physical)
-    return diagnoser.conclude(
-        Evidence.join(part for part in parts if isinstance(part, Evidence)), rate_hz, found
-    )
+    return diagnoser.conclude(Evidence.join(part for part in parts if isinstance(part, Evidence)), rate_hz, found)
 
 
 def _plan(diagnoser: Diagnoser, recording: OpenRecording) -> list[_Piece]:
@@ -115,9 +109,7 @@ def _paged(recording: OpenRecording) -> Iterator[Floats]:
             file.flush()
             pages = mmap.mmap(file.fileno(), 0)
     except OSError as error:
-        problem = (
-            f"its samples cannot be kept in the temporary folder ({error.strerror}); set TMPDIR to another"
-        )
+        problem = f"its samples cannot be kept in the temporary folder ({error.strerror}); set TMPDIR to another"
         raise RecordingError(recording.path, problem) from error
     done = threading.Event()
 

@@ -93,9 +93,7 @@ def cut_windows(signal: Signal, model_input: WaveformInput | SnapshotInput) -> W
     return Windows(channels[:, : count * length].reshape(-1, count, length).swapaxes(0, 1), quality)
 
 
-def cut_batch(
-    signals: Floats, sample_rate_hz: float | None, model_input: WaveformInput | SnapshotInput
-) -> Windows:
+def cut_batch(signals: Floats, sample_rate_hz: float | None, model_input: WaveformInput | SnapshotInput) -> Windows:
     """The windows of (batch, channels, n), one signal after another and as many of each."""
     first = check_signal(signals[0], sample_rate_hz, model_input)
     length = model_input.window_samples

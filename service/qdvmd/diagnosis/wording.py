@@ -28,11 +28,6 @@ def changes(window: int, outcome: str, model_input: WaveformInput | SnapshotInpu
 
 def disagreement(fault: str, envelope: Envelope | None) -> str | None:
     """Only a class that is named after a state of a bearing can be compared."""
-    if (
-        envelope
-        and envelope.fault
-        and fault.startswith(_BEARING_STATES)
-        and not fault.startswith(envelope.fault)
-    ):
+    if envelope and envelope.fault and fault.startswith(_BEARING_STATES) and not fault.startswith(envelope.fault):
         return f"The model says {fault}, but the envelope spectrum has the lines of {envelope.fault}."
     return None

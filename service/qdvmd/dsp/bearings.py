@@ -84,7 +84,5 @@ def catalogue_orders(name: str) -> FaultOrders:
         if re.search(rf"(?<!\d){designation.replace('-', '[- ]?')}(?=$|\D|2[RZ])", name.upper())
     ]
     if len(matches) != 1:
-        raise InputError(
-            "bearing", f"{name!r} is not one of {', '.join(CATALOGUE)}; give its fault orders instead"
-        )
+        raise InputError("bearing", f"{name!r} is not one of {', '.join(CATALOGUE)}; give its fault orders instead")
     return matches[0]

@@ -138,7 +138,5 @@ def _log2(value: np.float32) -> np.float32:
     # The series of 2 artanh(t) / ln 2.
     t = (mantissa - np.float32(1)) / (mantissa + np.float32(1))
     u = t * t
-    series = np.float32(2.88539) + u * (
-        np.float32(0.961797) + u * (np.float32(0.577078) + u * np.float32(0.4485))
-    )
+    series = np.float32(2.88539) + u * (np.float32(0.961797) + u * (np.float32(0.577078) + u * np.float32(0.4485)))
     return np.float32(exponent + t * series)

@@ -138,9 +138,7 @@ def _plain_spelling(unit: str) -> str:
     return name
 
 
-def _choose_limits(
-    machine: str | None, own: Limits | None, rpm: float | None
-) -> tuple[Limits | None, str | None]:
+def _choose_limits(machine: str | None, own: Limits | None, rpm: float | None) -> tuple[Limits | None, str | None]:
     """The limits that apply, or else the reason that none do."""
     name = None if machine is None else re.sub(r"[ -]", "_", machine.lower())
     if name is not None and name not in MACHINE_LIMITS_MM_S:
@@ -165,9 +163,7 @@ def _describe_zone(zone: str, standard: str | None, rpm: float | None) -> str:
     return f"{standard} zone {zone}, {_ZONE_MEANINGS[zone]}{assumption}"
 
 
-def _velocity_rms_mm_s(
-    signal: Stretches, sample_rate_hz: float, unit: _Unit, low_hz: float, high_hz: float
-) -> float:
+def _velocity_rms_mm_s(signal: Stretches, sample_rate_hz: float, unit: _Unit, low_hz: float, high_hz: float) -> float:
     """Welch's method, with Hann frames that overlap enough for all moments but the ends to weigh alike."""
     length = min(len(signal), round(_FRAME_PERIODS * sample_rate_hz / low_hz))
     window = np.sin(np.arange(length, dtype=np.float32) * (math.pi / length)) ** 2

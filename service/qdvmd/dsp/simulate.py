@@ -40,16 +40,14 @@ def simulate_bearing(
     force = 2 * noise_g()
     severity = random.uniform(0.6, 1.6)
     orders = catalogue_orders(BEARING)
-    assert orders.outer and orders.inner and orders.ball and orders.cage
+    assert orders.cage  # the catalogue has all four
     if fault == "cage":  # a worn pocket rubs all the time, and most as it crosses the load zone
         force += 40 * severity * _load(shaft_turns * orders.cage) * noise_g()
     elif fault != "normal":
         order = {"outer_race": orders.outer, "inner_race": orders.inner, "ball": orders.ball}[fault]
+        assert order
         count = int((shaft_turns[-1] - shaft_turns[0]) * order * 1.05) + 3
-        turns = (
-            shaft_turns[0]
-            + (np.cumsum(random.normal(1, _SLIP_PER_STRIKE, count)) - 1 - random.random()) / order
-        )
+        turns = shaft_turns[0] + (np.cumsum(random.normal(1, _SLIP_PER_STRIKE, count)) - 1 - random.random()) / order
         strength = severity * random.normal(1, 0.05, count)
         if fault == "inner_race":  # the pit turns with the shaft
             strength *= _load(turns)
@@ -67,9 +65,7 @@ def simulate_bearing(
     return acceleration_g
 
 
-def _housing_response(
-    frequencies_hz: NDArray[np.floating], random: np.random.Generator
-) -> NDArray[np.complex128]:
+def _housing_response(frequencies_hz: NDArray[np.floating], random: np.random.Generator) -> NDArray[np.complex128]:
     """Two damped resonances, each with a gain of at most one."""
     response = np.zeros(frequencies_hz.size, np.complex128)
     for low_hz, high_hz, gain in ((2500, 3800, 1.0), (900, 1500, 0.4)):
@@ -85,9 +81,7 @@ def _load(turns: NDArray[np.float64]) -> NDArray[np.float64]:
     return load
 
 
-def _strikes(
-    at_sample: NDArray[np.float64], strength: NDArray[np.float64], length: int
-) -> NDArray[np.float64]:
+def _strikes(at_sample: NDArray[np.float64], strength: NDArray[np.float64], length: int) -> NDArray[np.float64]:
     """An impulse train, with each impulse shared between the samples on either side of it."""
     inside = (at_sample >= 0) & (at_sample < length - 1)
     late, before = np.modf(at_sample[inside])

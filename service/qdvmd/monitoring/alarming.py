@@ -50,11 +50,7 @@ def findings_of(reading: Reading, accepted: Accepted, extending: bool) -> dict[S
         reading.classification,
         reading.anomaly,
     )
-    if (
-        envelope
-        and envelope.fault
-        and fault_strength_db(envelope) >= accepted.envelope_db.get(envelope.fault, 0)
-    ):
+    if envelope and envelope.fault and fault_strength_db(envelope) >= accepted.envelope_db.get(envelope.fault, 0):
         found["envelope"] = Finding("warning", envelope.summary)
     if severity and severity.zone and severity.limits_mm_s:
         if level := _LEVEL_OF_ZONE.get(severity.zone):

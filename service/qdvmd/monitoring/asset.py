@@ -57,9 +57,7 @@ class Asset:
     def watch(self, point: str) -> Watch:
         if watch := self.watches.get(point):
             return watch
-        raise InputError(
-            "point", f"expected one of {', '.join(self.watches)}, got {point[:80]!r}", cause="not_found"
-        )
+        raise InputError("point", f"expected one of {', '.join(self.watches)}, got {point[:80]!r}", cause="not_found")
 
     @property
     def state(self) -> State:
@@ -67,9 +65,7 @@ class Asset:
 
     @property
     def alarm_level(self) -> Level | None:
-        return max(
-            (alarm.level for alarm in self.logbook.open.values()), key=LEVEL_NUMBERS.__getitem__, default=None
-        )
+        return max((alarm.level for alarm in self.logbook.open.values()), key=LEVEL_NUMBERS.__getitem__, default=None)
 
     def status(self) -> AssetStatus:
         declaration, points = self.declaration, [watch.status() for watch in self.watches.values()]
@@ -122,9 +118,7 @@ class Asset:
         with self._lock:
             return watch.trend.rows(step, watch.rows.load_trend(step, limit), limit)
 
-    def learn(
-        self, mode: Literal["restart", "extend"], point: str | None = None, learn_s: float | None = None
-    ) -> None:
+    def learn(self, mode: Literal["restart", "extend"], point: str | None = None, learn_s: float | None = None) -> None:
         with self._lock:
             self._check_exists()
             watches = list(self.watches.values()) if point is None else [self.watch(point)]
@@ -136,24 +130,18 @@ class Asset:
                 raise InputError("mode", problem, cause="conflict")
             else:
                 changes = [_extension(watch, learn_s) for watch in watches]
-            self.logbook.commit(
-                map(dismissed, alarms), [write for change in changes for write in change.writes]
-            )
+            self.logbook.commit(map(dismissed, alarms), [write for change in changes for write in change.writes])
             for watch, change in zip(watches, changes, strict=True):
                 watch.apply(change)
 
     def acknowledge(self, alarm_id: str, note: str = "") -> Alarm:
         with self._lock:
             alarm = self.logbook[alarm_id]
-            return self._revise(
-                alarm, acknowledged_s=alarm.acknowledged_s or time.time(), note=note or alarm.note
-            )
+            return self._revise(alarm, acknowledged_s=alarm.acknowledged_s or time.time(), note=note or alarm.note)
 
     def label(self, alarm_id: str, label: str | None) -> Alarm:
         if label is not None and class_name(label) in ("", NO_SIGNAL):
-            raise InputError(
-                "label", f"expected a name with a letter or a digit in it, other than {NO_SIGNAL}"
-            )
+            raise InputError("label", f"expected a name with a letter or a digit in it, other than {NO_SIGNAL}")
         with self._lock:
             return self._revise(self.logbook[alarm_id], label=label and label.strip())
 
@@ -202,8 +190,7 @@ class Asset:
             kept = {
                 name: watch
                 for name, watch in self.watches.items()
-                if name in declaration.points
-                and declaration.points[name].signal_kind == watch.point.signal_kind
+                if name in declaration.points and declaration.points[name].signal_kind == watch.point.signal_kind
             }
             lost = [watch for name, watch in self.watches.items() if name not in kept]
             with_alarms = {alarm.point for alarm in self.logbook.alarms.values()}

@@ -46,21 +46,15 @@ class Regime:
         held_out = []
         for fold in np.array_split(np.arange(shapes.shape[1]), min(_FOLDS, shapes.shape[1])):
             others = np.delete(shapes, fold, axis=1)
-            held_out.append(
-                _lengths(shapes[:, fold] - others.mean(axis=1, keepdims=True), _whitening(others))
-            )
-        thresholds = np.maximum(
-            _HEADROOM * np.quantile(np.hstack(held_out), _QUANTILE, axis=1), _LEAST_THRESHOLD
-        )
+            held_out.append(_lengths(shapes[:, fold] - others.mean(axis=1, keepdims=True), _whitening(others)))
+        thresholds = np.maximum(_HEADROOM * np.quantile(np.hstack(held_out), _QUANTILE, axis=1), _LEAST_THRESHOLD)
         loudest_db = np.quantile(levels_db, _QUANTILE, axis=1) - levels_db.mean(axis=1)
         return cls(
             rpm_range=np.array(rpm_range),
             means=vectors.mean(axis=1),
             deviations=np.hypot(shapes.std(axis=1), LEAST_DEVIATIONS).astype(np.float32),
             whitening=(_whitening(shapes) / thresholds[:, None, None]).astype(np.float32),
-            level_margins_db=np.maximum(loudest_db + _LEVEL_HEADROOM_DB, _LEAST_LEVEL_MARGIN_DB).astype(
-                np.float32
-            ),
+            level_margins_db=np.maximum(loudest_db + _LEVEL_HEADROOM_DB, _LEAST_LEVEL_MARGIN_DB).astype(np.float32),
         )
 
     def covers(self, rpm: float | None) -> bool:
@@ -140,9 +134,7 @@ class Baseline:
         return cls([Regime(*parts) for parts in zip(*(np.load(file) for _ in fields(Regime)), strict=True)])
 
 
-def fit_regimes(
-    frames: list[tuple[float | None, Float32s]], least_windows: int = LEAST_WINDOWS
-) -> list[Regime]:
+def fit_regimes(frames: list[tuple[float | None, Float32s]], least_windows: int = LEAST_WINDOWS) -> list[Regime]:
     """From each frame's speed and vectors. A band also learns from its neighbours, but covers only itself."""
 
     def band_of(rpm: float | None) -> float:

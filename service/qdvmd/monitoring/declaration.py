@@ -44,9 +44,7 @@ class PointDeclaration(Strict):
 
     sample_rate_hz: float = Field(ge=100, le=200_000)
     axes: list[Id] = Field(["x"], min_length=1, max_length=MAX_AXES_PER_POINT)
-    unit: Text | None = Field(
-        None, description="Such as `g` or `mm/s`. Adds severity. Leave out for a current."
-    )
+    unit: Text | None = Field(None, description="Such as `g` or `mm/s`. Adds severity. Leave out for a current.")
     bearing: Text | int | NamedNumbers | None = Field(
         None, description="A catalogue name such as `6205`, or a geometry. Adds envelope analysis."
     )
@@ -145,9 +143,7 @@ class AssetDeclaration(Strict):
         if not least <= samples <= most:
             raise InputError("frame_s", f"expected {least} to {most} samples' worth, got {samples}")
         if point.fault_orders and self.rpm is None:
-            raise InputError(
-                "rpm", "expected the asset's speed, which a bearing's fault frequencies depend on"
-            )
+            raise InputError("rpm", "expected the asset's speed, which a bearing's fault frequencies depend on")
         if point.unit is not None:
             # With no samples, this only checks the names and the limits.
             assess_severity([0], 1, point.unit, machine=self.machine, limits_mm_s=self.zone_limits)

@@ -106,9 +106,7 @@ def extract(frame: Float32s, sample_rate_hz: float) -> Features:
         np.log1p(of_whole[:, :, KURTOSIS]),
         _decibels(levels[:, None] + 1e-30),
     ]
-    return Features(
-        np.hstack(columns, dtype=np.float32).reshape(axes, -1, COLUMNS), quality.reshape(axes, -1)
-    )
+    return Features(np.hstack(columns, dtype=np.float32).reshape(axes, -1, COLUMNS), quality.reshape(axes, -1))
 
 
 def in_absolute_terms(change: Float32s) -> Float32s:
@@ -124,9 +122,7 @@ def describe_change(column: int, change: float, usual: Float32s, sample_rate_hz:
     if column < _BAND_COLUMNS.start:
         meaning, mode = divmod(column, _MODES)
         direction = "higher" if change > 0 else "lower"
-        return (
-            f"the mode near {usual[mode] * sample_rate_hz:.0f} Hz has a {direction} {_MODE_MEANINGS[meaning]}"
-        )
+        return f"the mode near {usual[mode] * sample_rate_hz:.0f} Hz has a {direction} {_MODE_MEANINGS[meaning]}"
     if column < _BAND_COLUMNS.stop:
         width_hz = _BAND_WIDTH_PER_RATE * sample_rate_hz
         low_hz = (column - _BAND_COLUMNS.start) * width_hz

@@ -74,16 +74,12 @@ class Inspector:
             return Inspection("dead_sensor", bare, features, remark)
         found: dict[str, object] = {"severity": severity, "severity_axis": severity_axis}
         if slowest is not None and fastest is not None and fastest > _STEADY_SPEED_SPREAD * slowest:
-            return Inspection(
-                "changing_speed", bare.model_copy(update=found), features, "The speed is changing."
-            )
+            return Inspection("changing_speed", bare.model_copy(update=found), features, "The speed is changing.")
 
         envelope, envelope_axis = self._envelope(frame, live, rpm)
         # Impacts at a fault frequency prove that the shaft turns, however quiet they are.
         if is_quiet and fastest is None and not (envelope and envelope.fault):
-            return Inspection(
-                "stopped", bare, features, "Stopped: the signal is under a fifth of its usual level."
-            )
+            return Inspection("stopped", bare, features, "Stopped: the signal is under a fifth of its usual level.")
         if envelope and envelope.needed_duration_s is not None:
             remark = f"{remark} {envelope.summary}"
         found |= {
@@ -105,9 +101,7 @@ class Inspector:
             shape = (len(self._point.axes), self._asset.frame_samples(self._point))
             self._classify(Frame(np.zeros(shape, np.float32), 0), list(range(shape[0])))
 
-    def _severity(
-        self, frame: Frame, live: list[int], rpm: float | None
-    ) -> tuple[Severity | None, str | None]:
+    def _severity(self, frame: Frame, live: list[int], rpm: float | None) -> tuple[Severity | None, str | None]:
         asset, point = self._asset, self._point
         if point.unit is None:
             return None, None
@@ -125,9 +119,7 @@ class Inspector:
         worst = max(by_axis, key=lambda axis: by_axis[axis].velocity_rms_mm_s or 0)
         return by_axis[worst], worst
 
-    def _envelope(
-        self, frame: Frame, live: list[int], rpm: float | None
-    ) -> tuple[Envelope | None, str | None]:
+    def _envelope(self, frame: Frame, live: list[int], rpm: float | None) -> tuple[Envelope | None, str | None]:
         point = self._point
         if not (self._orders and rpm):
             return None, None
@@ -148,9 +140,7 @@ class Inspector:
         verdicts = (diagnoser.diagnose(signal, self._point.sample_rate_hz) for signal in signals)
         worst = max(verdicts, key=lambda verdict: (verdict.fault in faults, verdict.confidence or 0))
         is_fault = worst.fault in faults and (worst.confidence or 0) >= _LEAST_CONFIDENCE
-        return Classification(
-            model=worst.model, fault=worst.fault, confidence=worst.confidence, is_fault=is_fault
-        )
+        return Classification(model=worst.model, fault=worst.fault, confidence=worst.confidence, is_fault=is_fault)
 
 
 def fault_strength_db(envelope: Envelope) -> float:

@@ -75,6 +75,4 @@ class Lesson:
     def _measure_running_level(self) -> None:
         # Of a handful, the loudest may be a knock.
         levels_db = [example.level_db for example in self.examples]
-        self.running_db = (
-            float(np.quantile(levels_db, _RUNNING_QUANTILE, method="lower")) if levels_db else None
-        )
+        self.running_db = float(np.quantile(levels_db, _RUNNING_QUANTILE, method="lower")) if levels_db else None

@@ -84,6 +84,4 @@ def revised(alarm: Alarm, **changes: object) -> Alarm:
 def dismissed(alarm: Alarm, **changes: object) -> Alarm:
     """Ended, and so also seen, by the operator."""
     now_s = time.time()
-    return revised(
-        alarm, cleared_s=alarm.cleared_s or now_s, acknowledged_s=alarm.acknowledged_s or now_s, **changes
-    )
+    return revised(alarm, cleared_s=alarm.cleared_s or now_s, acknowledged_s=alarm.acknowledged_s or now_s, **changes)

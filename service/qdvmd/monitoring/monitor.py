@@ -81,9 +81,7 @@ class Monitor:
     def declare(self, asset_id: str, declaration: AssetDeclaration, *, forget: bool = False) -> Asset:
         """Add an asset or change one. Only with `forget` may that cost a point its baseline and alarms."""
         if not re.fullmatch(ID_PATTERN, asset_id):
-            problem = (
-                "expected up to 64 letters, digits, dots, hyphens and underscores, from a letter or digit"
-            )
+            problem = "expected up to 64 letters, digits, dots, hyphens and underscores, from a letter or digit"
             raise InputError("asset", problem)
         with self._lock:
             asset = self._assets.get(asset_id)
@@ -156,6 +154,4 @@ def _check_room(declarations: list[AssetDeclaration]) -> None:
         ),
     ):
         if total > limit:
-            raise InputError(
-                "asset", f"one service takes {limit} {what}, and this makes {total}", cause="conflict"
-            )
+            raise InputError("asset", f"one service takes {limit} {what}, and this makes {total}", cause="conflict")

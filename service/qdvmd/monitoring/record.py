@@ -145,16 +145,12 @@ class Record:
         try:
             if self.path:
                 self._claim_folder(self.path.parent)
-            database = self._database = sqlite3.connect(
-                self.path or ":memory:", _BUSY_S, check_same_thread=False
-            )
+            database = self._database = sqlite3.connect(self.path or ":memory:", _BUSY_S, check_same_thread=False)
             # Not WAL, which needs free space even to read. With so few commits it would save nothing.
             database.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL;")
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version == 0:
-                database.executescript(
-                    f"BEGIN; {self._schema} PRAGMA user_version = {self._version}; COMMIT;"
-                )
+                database.executescript(f"BEGIN; {self._schema} PRAGMA user_version = {self._version}; COMMIT;")
             elif version != self._version:
                 problem = f"{self.path} has format {version}, but this qdvmd reads format {self._version}"
                 raise InputError("--state", problem, cause="conflict")

@@ -115,9 +115,7 @@ class Stream:
         last = self._last
         if last is None:
             return "joined"
-        is_next = (
-            None if None in (stamp.sequence, last.sequence) else stamp.sequence == (last.sequence or 0) + 1
-        )
+        is_next = None if None in (stamp.sequence, last.sequence) else stamp.sequence == (last.sequence or 0) + 1
         if stamp.time_s is not None and last.time_s is not None:
             # With no number to go by, the clock must show the loss of a single chunk.
             jitter_s = _NUMBERED_CLOCK_JITTER_S if is_next else min(_CLOCK_JITTER_S, last.duration_s / 2)

@@ -145,9 +145,7 @@ class PointTables:
         return Write("INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?)", (*self._key, *values), is_bulk=True)
 
     def forget_examples(self) -> Write:
-        return Write(
-            f"DELETE FROM examples WHERE {_OF_POINT}", self._key, ("examples", self._key), is_bulk=True
-        )
+        return Write(f"DELETE FROM examples WHERE {_OF_POINT}", self._key, ("examples", self._key), is_bulk=True)
 
     def list_signals(self, alarm: str) -> list[SignalKey]:
         sql = f"SELECT alarm, slot, time_s FROM signals WHERE {_OF_POINT} AND alarm = ? ORDER BY rowid"
@@ -185,8 +183,6 @@ class PointTables:
         newest_lost = f"SELECT time_s FROM {rows} ORDER BY time_s DESC LIMIT 1 OFFSET ?"
         sql = f"DELETE FROM {rows} AND time_s <= ({newest_lost})"
         return [
-            Write(
-                sql, (*self._key, step, *self._key, step, KEPT_ROWS[step]), ("prune", self._key, step), True
-            )
+            Write(sql, (*self._key, step, *self._key, step, KEPT_ROWS[step]), ("prune", self._key, step), True)
             for step in STEP_S
         ]

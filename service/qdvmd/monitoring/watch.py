@@ -138,9 +138,7 @@ class Watch:
         if activity == "silent":
             summary = "No samples are arriving."
         elif burst_s := self.stream.short_burst_s:
-            summary = (
-                f"The last burst, of {burst_s:.3g} s, held no whole frame; send more, or lower `frame_s`."
-            )
+            summary = f"The last burst, of {burst_s:.3g} s, held no whole frame; send more, or lower `frame_s`."
         if alarm:
             summary = alarm.reason if activity in ("normal", "learning") else f"{alarm.reason} {summary}"
         return PointStatus(
@@ -260,16 +258,12 @@ class Watch:
                 raised_s=reading.time_s,
             )
         else:
-            escalation = (
-                {"level": level, "escalated_s": reading.time_s, "acknowledged_s": None} if is_worse else {}
-            )
+            escalation = {"level": level, "escalated_s": reading.time_s, "acknowledged_s": None} if is_worse else {}
             alarm = revised(old, reason=reason, sources=sources, evidence=reading, **escalation)
         writes = self.checkpoint()
         if is_worse:
             first_slot = LEVEL_NUMBERS[level] * FRAMES_KEPT_PER_LEVEL
-            writes += [
-                self.rows.save_signal(alarm.id, *kept) for kept in enumerate(self._bad_frames, first_slot)
-            ]
+            writes += [self.rows.save_signal(alarm.id, *kept) for kept in enumerate(self._bad_frames, first_slot)]
             self._bad_frames.clear()
         self._logbook.report(alarm, writes)
 
@@ -277,9 +271,7 @@ class Watch:
         lesson, rows, learn_s = self.lesson, self.rows, self.learn_s
         share_s = learn_s / _HEALTHY_FRAMES_PER_LESSON
         shares_before = lesson.learned_s // share_s
-        if example := lesson.add(
-            seen.features, frame.rpm, frame.samples.shape[1] / self.point.sample_rate_hz, learn_s
-        ):
+        if example := lesson.add(seen.features, frame.rpm, frame.samples.shape[1] / self.point.sample_rate_hz, learn_s):
             rows.record.queue([rows.save_example(example)])
         if lesson.learned_s // share_s > shares_before:
             self._keep_healthy(frame)
@@ -303,9 +295,7 @@ class Watch:
         memory.healthy_frames_kept += 1
         memory.healthy_frame_s = frame.time_s
 
-    def _describe(
-        self, frame: Frame, seen: Inspection, findings: dict[Source, Finding]
-    ) -> tuple[Activity, str]:
+    def _describe(self, frame: Frame, seen: Inspection, findings: dict[Source, Finding]) -> tuple[Activity, str]:
         reading = seen.reading
         if seen.condition == "dead_axis":
             return "dead_sensor", ""

@@ -21,9 +21,7 @@ class Channel(Column[Stored]):
     rates: tuple[StatedRate, ...] = ()
 
 
-def channels_among(
-    columns: Sequence[Column[Stored]], rates: Sequence[StatedRate] = ()
-) -> list[Channel[Stored]]:
+def channels_among(columns: Sequence[Column[Stored]], rates: Sequence[StatedRate] = ()) -> list[Channel[Stored]]:
     """Sorts columns of one length into signals and the time or rate columns that describe them."""
     if len(columns) == 1 and columns[0].name == "1" and columns[0].is_numeric:
         # A lone series with no name has nothing that it could be the time or the label of.
@@ -40,9 +38,7 @@ def _is_rate_column(column: Column[Values]) -> bool:
     if not (column.is_numeric and is_rate_name(own_name(column.name))):
         return False
     first = column.values[:1][0]
-    return bool(first > 0) and all(
-        ((part == first) | np.isnan(part)).all() for _, part in blocks(column.values)
-    )
+    return bool(first > 0) and all(((part == first) | np.isnan(part)).all() for _, part in blocks(column.values))
 
 
 def _clock_rates(columns: Sequence[Column[Values]]) -> list[StatedRate]:

@@ -65,9 +65,7 @@ def _may_be_recording(path: Path) -> bool:
     except OSError:
         return True
     if suffix == ".cfg":
-        return bool(_COMTRADE_COUNTS.search(text)) or any(
-            path.with_suffix(s).exists() for s in (".dat", ".DAT")
-        )
+        return bool(_COMTRADE_COUNTS.search(text)) or any(path.with_suffix(s).exists() for s in (".dat", ".DAT"))
     return not (_LIST_OF_FILES.match(text) or (suffix == ".txt" and _is_prose(text)))
 
 

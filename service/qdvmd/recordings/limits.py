@@ -24,9 +24,7 @@ class Limit:
 
     @property
     def max_stored_bytes(self) -> int | None:
-        return (
-            None if self.max_samples is None else self.max_samples * _STORED_BYTES_PER_SAMPLE + _HEADER_BYTES
-        )
+        return None if self.max_samples is None else self.max_samples * _STORED_BYTES_PER_SAMPLE + _HEADER_BYTES
 
     def check_stored(self, size_bytes: int) -> None:
         self.check(-(-(size_bytes - _HEADER_BYTES) // _STORED_BYTES_PER_SAMPLE))

@@ -22,9 +22,7 @@ def reported_for(path: Path) -> Iterator[None]:
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
             next(path.iterdir(), None)  # raises where it cannot be listed
-            raise ContentError(
-                "is a folder: expected a recording, or for qdvmd diagnose a folder that holds one"
-            )
+            raise ContentError("is a folder: expected a recording, or for qdvmd diagnose a folder that holds one")
         if not stat.S_ISREG(status.st_mode):
             raise ContentError("is a pipe or a device; save the recording as a file first")
         if status.st_size == 0:
@@ -38,14 +36,10 @@ def reported_for(path: Path) -> Iterator[None]:
     except ContentError as error:
         raise RecordingError(path, str(error)) from error
     except ImportError as error:
-        raise RecordingError(
-            path, f"reading this format needs a package that is missing ({error})"
-        ) from error
+        raise RecordingError(path, f"reading this format needs a package that is missing ({error})") from error
     except Exception as error:  # On damaged bytes the format libraries raise anything, bare Exception too.
         if isinstance(error, OSError) and error.filename:
-            raise RecordingError(
-                path, f"cannot open {Path(error.filename).name}: {error.strerror}"
-            ) from error
+            raise RecordingError(path, f"cannot open {Path(error.filename).name}: {error.strerror}") from error
         raise RecordingError(path, f"damaged, cut short or not a {path.suffix} file ({error})") from error
 
 

@@ -47,7 +47,5 @@ def read_readings(
         samples = np.stack([column.values[:] for column in chosen])
         if not np.isfinite(samples).all():
             row, column = np.argwhere(~np.isfinite(samples.T))[0]
-            raise ContentError(
-                f"row {row + 1} of the data has no number for {chosen[column].name!r}; {_NO_FILLING}"
-            )
+            raise ContentError(f"row {row + 1} of the data has no number for {chosen[column].name!r}; {_NO_FILLING}")
     return Recording(samples, None, tuple(c.name for c in chosen), tuple(c.unit for c in chosen))

@@ -98,9 +98,7 @@ def open_recording(
         chosen = select_channels(available, channels, channel_count, usual_names)
         limit.check(sum(len(channel.values) for channel in chosen))
         rate_hz = _common_rate(chosen, sample_rate_hz)
-        length, filled = survey_gaps(
-            [channel.values for channel in chosen], [channel.name for channel in chosen]
-        )
+        length, filled = survey_gaps([channel.values for channel in chosen], [channel.name for channel in chosen])
     return OpenRecording(path, chosen, length, rate_hz, filled)
 
 

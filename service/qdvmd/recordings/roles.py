@@ -21,9 +21,7 @@ _MAX_FALLS_PER_RISE = 0.05
 
 
 def is_signal_column(column: Column[Values]) -> bool:
-    return column.is_numeric and not (
-        is_time_column(column) or is_index_column(column) or is_label_column(column)
-    )
+    return column.is_numeric and not (is_time_column(column) or is_index_column(column) or is_label_column(column))
 
 
 def is_time_column(column: Column[Values]) -> bool:

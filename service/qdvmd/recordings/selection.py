@@ -59,9 +59,7 @@ def _matches(available: list[Named], name: str) -> list[Named]:
         lambda channel: channel.name.casefold() == name.casefold(),
         lambda channel: padded(name) in padded(channel.name),
     ]
-    return next(
-        (found for matches in from_strict_to_loose if (found := list(filter(matches, available)))), []
-    )
+    return next((found for matches in from_strict_to_loose if (found := list(filter(matches, available)))), [])
 
 
 def _names(channels: list[Named]) -> str:

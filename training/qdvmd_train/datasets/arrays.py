@@ -27,9 +27,7 @@ def stacked_records(path: Path, spec: DataSpec) -> list[Record]:
         raise TrainingError(f"{path}: expected the arrays x and label ({error})") from None
     names = spec.channels or tuple(str(number + 1) for number in range(events.shape[2]))
     if events.shape[::2] != (*labels.shape, len(names)) or not np.isfinite(events).all():
-        raise TrainingError(
-            f"{path}: expected x to be finite, and (labels, samples, channels); got {events.shape}"
-        )
+        raise TrainingError(f"{path}: expected x to be finite, and (labels, samples, channels); got {events.shape}")
     if spec.rate_hz is None:
         raise TrainingError(f"{path}: states no sample rate; give it with --rate")
     sources = [f"{path.name}, event {number + 1}" for number in range(len(events))]

@@ -26,9 +26,7 @@ def fetch_cwru(folder: Path, base_url: str, *, progress: bool = True) -> int:
     """Write `<number>.npz` and a manifest, and return how many records were new. A second run resumes."""
     spec = make_recipe(Path(str(files("qdvmd_engines") / "bearing.toml"))).data
     entries = listed_entries(folder, spec)
-    missing = {
-        entry.file: entry.rate_hz or spec.rate_hz for entry in entries if not (folder / entry.file).exists()
-    }
+    missing = {entry.file: entry.rate_hz or spec.rate_hz for entry in entries if not (folder / entry.file).exists()}
     folder.mkdir(parents=True, exist_ok=True)
     for file, rate_hz in tqdm(missing.items(), "Fetching", unit="record", disable=None if progress else True):
         with TemporaryDirectory(prefix=".fetch-", dir=folder) as scratch:

@@ -67,9 +67,7 @@ def folder_entries(folder: Path) -> list[Entry]:
             raise TrainingError(f"{class_folder}: holds no recording; the kinds are {', '.join(SUFFIXES)}")
         entries += [Entry(folder, file.relative_to(folder).as_posix(), class_folder.name) for file in files]
     if not entries:
-        raise TrainingError(
-            f"{folder}: expected a folder for each class, or a {MANIFEST}; or name one labelled table"
-        )
+        raise TrainingError(f"{folder}: expected a folder for each class, or a {MANIFEST}; or name one labelled table")
     return entries
 
 
@@ -95,15 +93,11 @@ def manifest_entries(table: Table, spec: DataSpec) -> list[Entry]:
         try:
             rate_hz = float(rate) if rate else None
         except ValueError:
-            raise TrainingError(
-                f"{table.path}: data row {number}: expected a rate in Hz, got {rate!r}"
-            ) from None
+            raise TrainingError(f"{table.path}: data row {number}: expected a rate in Hz, got {rate!r}") from None
         if not file:
             raise TrainingError(f"{table.path}: data row {number} has no file")
         names = tuple(name.strip() for name in channels.split(_CHANNEL_SEPARATOR) if name.strip())
-        entries.append(
-            Entry(table.path.parent, PureWindowsPath(file).as_posix(), label, group, rate_hz, names)
-        )
+        entries.append(Entry(table.path.parent, PureWindowsPath(file).as_posix(), label, group, rate_hz, names))
     return sorted(entries, key=lambda entry: (entry.label, entry.file))
 
 

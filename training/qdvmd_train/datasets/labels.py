@@ -21,9 +21,7 @@ def label_columns(table: Table, spec: DataSpec) -> list[Column]:
     candidates = [column for column in table.columns if is_label_name(column.name)]
     if len(candidates) != 1:
         choices = ", ".join(repr(column.name) for column in candidates or table.columns[:30])
-        raise TrainingError(
-            f"{table.path}: name the label's column with --label-column; the choices are {choices}"
-        )
+        raise TrainingError(f"{table.path}: name the label's column with --label-column; the choices are {choices}")
     return candidates
 
 

@@ -27,9 +27,7 @@ _SAME_RATE_SHARE = 1e-4
 
 
 def load_dataset(spec: DataSpec, *, progress: bool = False) -> Dataset:
-    records = [
-        replace(record, samples=_as_float32(record)) for record in read_records(spec, progress=progress)
-    ]
+    records = [replace(record, samples=_as_float32(record)) for record in read_records(spec, progress=progress)]
     notes = []
     if filled := sum(record.filled_samples for record in records):
         notes.append(f"{filled} missing samples were filled from the one before.")
@@ -44,9 +42,7 @@ def load_dataset(spec: DataSpec, *, progress: bool = False) -> Dataset:
         if any(abs(other / rate_hz - 1) > _SAME_RATE_SHARE for other in rates_hz):
             # The edge of the resampler's filter would otherwise tell which recorder made a record.
             lowpass_hz = USABLE_BAND_PER_RATE * min(rate_hz, rates_hz[0])
-            notes.append(
-                f"Recordings at {rates_hz[0]:g} to {rates_hz[-1]:g} Hz were brought to {rate_hz:g} Hz."
-            )
+            notes.append(f"Recordings at {rates_hz[0]:g} to {rates_hz[-1]:g} Hz were brought to {rate_hz:g} Hz.")
         for index, record in enumerate(records):
             records[index] = _at_rate(record, rate_hz)
     dataset = Dataset(records, lowpass_hz, notes)
@@ -60,9 +56,7 @@ def read_records(spec: DataSpec, *, progress: bool = False) -> Iterator[Record]:
     for record in _read(spec, progress):
         label = spec.labels.get(record.label, record.label)
         if label.casefold() == NO_SIGNAL:
-            raise TrainingError(
-                f"{record.source}: {NO_SIGNAL} is a verdict of its own, and cannot be a class"
-            )
+            raise TrainingError(f"{record.source}: {NO_SIGNAL} is a verdict of its own, and cannot be a class")
         if label:
             yield replace(record, label=UNKNOWN if label.casefold() == UNKNOWN else label)
 
@@ -86,17 +80,12 @@ def _read(spec: DataSpec, progress: bool) -> Iterable[Record]:
         if path.name.lower() != MANIFEST and not any(name in table for name in FILE_COLUMNS):
             return table_records(table, spec)
         entries = manifest_entries(table, spec)
-    return (
-        entry.read(spec)
-        for entry in tqdm(entries, "Reading", unit="file", disable=None if progress else True)
-    )
+    return (entry.read(spec) for entry in tqdm(entries, "Reading", unit="file", disable=None if progress else True))
 
 
 def _as_float32(record: Record) -> np.ndarray:
     if np.abs(record.samples).max() > 1e15:  # its square must fit too
-        raise TrainingError(
-            f"{record.source}: holds values above 1e15; is one a marker for a missing sample?"
-        )
+        raise TrainingError(f"{record.source}: holds values above 1e15; is one a marker for a missing sample?")
     return np.ascontiguousarray(record.samples, np.float32)
 
 

@@ -51,9 +51,7 @@ def _by_group_or_time(records: list[Record], spec: SplitSpec, window: int, *, ma
     random = np.random.default_rng(spec.seed)
     test_groups = set(spec.test_groups)
     if missing := test_groups - {record.group for record in records}:
-        raise TrainingError(
-            f"no recording is in the group {min(missing)!r}; there are {_some(_groups(records))}"
-        )
+        raise TrainingError(f"no recording is in the group {min(missing)!r}; there are {_some(_groups(records))}")
     if may_hold_out and spec.test and not test_groups:
         test_groups = _choose_groups(records, spec.test, random, leave=1)
     rest = [record for record in records if record.group not in test_groups]
@@ -64,9 +62,7 @@ def _by_group_or_time(records: list[Record], spec: SplitSpec, window: int, *, ma
     split.validation = [record for record in rest if record.group in validation_groups]
     tested, validated = ({record.label for record in part} for part in (split.test, split.validation))
     by_time = []
-    for label, members in _by_label(
-        record for record in rest if record.group not in validation_groups
-    ).items():
+    for label, members in _by_label(record for record in rest if record.group not in validation_groups).items():
         test = 0 if label in tested or spec.test_groups else spec.test
         _cut_in_time(members, split, 0 if label in validated else spec.validation, test, window)
         if test and label != UNKNOWN:
@@ -95,9 +91,7 @@ def _choose_groups(records: list[Record], share: float, random: np.random.Genera
     chosen = set()
     for group in random.permutation(sorted(labels_of)).tolist():
         labels = labels_of[group]
-        if all(left[label] > leave for label in labels) and any(
-            left[label] > target[label] for label in labels
-        ):
+        if all(left[label] > leave for label in labels) and any(left[label] > target[label] for label in labels):
             chosen.add(group)
             left.subtract(labels)
     return chosen
@@ -125,9 +119,7 @@ def _cuts(length: int, validation: float, test: float, least: int) -> tuple[int,
     return test_start, test_start - (max(round(length * validation), least) if validation else 0)
 
 
-def _spans(
-    split: Split, train_stop: int, test_start: int, length: int
-) -> list[tuple[list[Record], int, int]]:
+def _spans(split: Split, train_stop: int, test_start: int, length: int) -> list[tuple[list[Record], int, int]]:
     return [
         (split.train, 0, train_stop),
         (split.validation, train_stop, test_start),
@@ -152,18 +144,12 @@ def _by_rows(records: list[Record], spec: SplitSpec) -> Split:
 
 
 def _by_windows(records: list[Record], spec: SplitSpec, window: int) -> Split:
-    starts = [
-        (start, record) for record in records for start in range(0, record.length - window + 1, window // 2)
-    ]
+    starts = [(start, record) for record in records for start in range(0, record.length - window + 1, window // 2)]
     earliest = sorted(starts, key=lambda pair: pair[0])[: spec.windows]
     windows = [record.part(slice(start, start + window)) for start, record in earliest]
-    split = Split(
-        "windows", f"{len(windows)} half-overlapping windows, split at random: {spec.test:.0%} is the test."
-    )
+    split = Split("windows", f"{len(windows)} half-overlapping windows, split at random: {spec.test:.0%} is the test.")
     split.warnings.append("Test samples also sit in training windows, so these scores flatter the model.")
-    for number, record in zip(
-        _random_parts([record.label for record in windows], spec), windows, strict=True
-    ):
+    for number, record in zip(_random_parts([record.label for record in windows], spec), windows, strict=True):
         (split.train, split.validation, split.test)[number].append(record)
     return split
 
@@ -175,9 +161,7 @@ def _random_parts(labels: Sequence[object] | np.ndarray, spec: SplitSpec) -> np.
     try:
         for number, share in ((2, spec.test), (1, spec.validation / (1 - spec.test))):
             if share:
-                rest, drawn = train_test_split(
-                    rest, test_size=share, random_state=spec.seed, stratify=strata[rest]
-                )
+                rest, drawn = train_test_split(rest, test_size=share, random_state=spec.seed, stratify=strata[rest])
                 parts[drawn] = number
     except ValueError:
         raise TrainingError("a class has too few rows to train, validate and test on") from None

@@ -56,9 +56,7 @@ def table_records(table: Table, spec: DataSpec) -> list[Record]:
                 f"{table.path}: states no sample rate; give it with --rate, or --snapshot to judge each row alone"
             )
         source = f"{table.path.name}, rows {start + 1} to {stop}"
-        records.append(
-            Record(run, str(labels[start]), str(groups[start]) or source, source, rate_hz, names, filled)
-        )
+        records.append(Record(run, str(labels[start]), str(groups[start]) or source, source, rate_hz, names, filled))
     if lost := set(labels.tolist()) - {record.label for record in records}:
         raise TrainingError(
             f"{table.path}: the label {min(lost)!r} never lasts {_SHORTEST_WINDOW} rows, which is too few for "
@@ -82,9 +80,7 @@ def _signal_columns(table: Table, spec: DataSpec, taken: list[Column], run: slic
         ]
     for column in signals:
         if column in taken or not column.is_numeric:
-            raise TrainingError(
-                f"{table.path}: column {column.name!r} must hold readings, all of them numbers"
-            )
+            raise TrainingError(f"{table.path}: column {column.name!r} must hold readings, all of them numbers")
     if not signals:
         raise TrainingError(f"{table.path}: has no column of readings beside its label")
     return signals

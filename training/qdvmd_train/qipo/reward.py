@@ -87,8 +87,6 @@ def _check(windows: Floats, labels: NDArray[np.integer] | None, bins: int | None
         raise InputError("windows", f"expected (count, channels, length), got {windows.shape}", cause="shape")
     count, _, length = windows.shape
     if labels is not None and labels.shape != (count,):
-        raise InputError(
-            "labels", f"expected one for each of {count} windows, got {labels.shape}", cause="shape"
-        )
+        raise InputError("labels", f"expected one for each of {count} windows, got {labels.shape}", cause="shape")
     if bins is not None and not 2 <= bins <= length:
         raise InputError("bins", f"expected 2 to {length}, got {bins}")

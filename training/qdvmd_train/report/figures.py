@@ -136,12 +136,8 @@ def _one_against_the_rest(judged: Judged) -> dict[str, tuple[np.ndarray, Float64
     return {name: pair for name, pair in members.items() if 0 < pair[0].sum() < len(scores)}
 
 
-def _curves(
-    axes: Axes, curves: Mapping[str, tuple[np.ndarray, np.ndarray]], x_label: str, y_label: str
-) -> None:
-    lines = [
-        axes.plot(*curve, "-" if number < 10 else "--")[0] for number, curve in enumerate(curves.values())
-    ]
+def _curves(axes: Axes, curves: Mapping[str, tuple[np.ndarray, np.ndarray]], x_label: str, y_label: str) -> None:
+    lines = [axes.plot(*curve, "-" if number < 10 else "--")[0] for number, curve in enumerate(curves.values())]
     axes.set(xlabel=x_label, ylabel=y_label)
     if 0 < len(curves) <= _MOST_IN_A_LEGEND:
         axes.legend(lines, list(curves), fontsize="small")

@@ -89,9 +89,7 @@ def _latencies_s(diagnoser: Diagnoser, windows: Float32s) -> list[float]:
 
 def _view_modes(windows: Float32s, labels: np.ndarray, model_input: WaveformInput) -> ModeView:
     parts = decompose(windows, model_input).waveforms
-    powers = (
-        np.square(parts, dtype=np.float64).mean(axis=2).reshape(len(windows), -1, parts.shape[1]).mean(axis=1)
-    )
+    powers = np.square(parts, dtype=np.float64).mean(axis=2).reshape(len(windows), -1, parts.shape[1]).mean(axis=1)
     by_class = np.array([powers[labels == label].mean(axis=0) for label in np.unique(labels)])
     typical = parts[np.argsort(np.square(parts[:, -1]).sum(axis=1))[len(parts) // 2]]
     return ModeView(

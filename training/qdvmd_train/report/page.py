@@ -50,9 +50,7 @@ def render_report(fit: Fit) -> str:
         cautions="".join(f"<li>{escape(text)}</li>" for text in _cautions(fit, measured)),
         scores=_score_table(measured),
         facts=_table(None, _facts(fit)),
-        figures="".join(
-            f"<h2>{title}</h2><div class=figures>{html}</div>" for title, html in drawn.items() if html
-        ),
+        figures="".join(f"<h2>{title}</h2><div class=figures>{html}</div>" for title, html in drawn.items() if html),
     )
 
 
@@ -109,9 +107,7 @@ def _facts(fit: Fit) -> Iterator[tuple[str, str]]:
 def _error_figures(measured: Measurements) -> Iterator[str]:
     judged = measured.windows["float32"]
     yield _figure("Confusion matrix, in windows.", figures.confusion, judged)
-    verdicts = {"one window": judged} | (
-        {f"{POOLED_WINDOWS} pooled": measured.pooled} if measured.pooled else {}
-    )
+    verdicts = {"one window": judged} | ({f"{POOLED_WINDOWS} pooled": measured.pooled} if measured.pooled else {})
     yield _figure(
         "Calibration. Below the line it is too sure; a larger mark is more verdicts.",
         figures.calibration,
@@ -166,10 +162,10 @@ def _decomposition_figures(fit: Fit, measured: Measurements) -> Iterator[str]:
                 name,
             )
     if modes := measured.modes:
-        yield _figure(
-            "Energy heat map: percent by class and mode.", figures.mode_energy, modes, fit.dataset.classes
+        yield _figure("Energy heat map: percent by class and mode.", figures.mode_energy, modes, fit.dataset.classes)
+        caption = (
+            f"Reconstruction of a typical window. Mean squared error {modes.mean_squared_error:.4f} of its variance."
         )
-        caption = f"Reconstruction of a typical window. Mean squared error {modes.mean_squared_error:.4f} of its variance."
         yield _figure(caption, figures.reconstruction, modes)
 
 
@@ -184,7 +180,5 @@ def _figure(caption: str, draw: Callable[..., None], *arguments: object) -> str:
 def _table(heads: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> str:
     html = "<tr>" + "".join(f"<th>{head}</th>" for head in heads) if heads else ""
     for name, *cells in rows:
-        html += f"<tr><th>{escape(str(name))}</th>" + "".join(
-            f"<td>{escape(str(cell))}</td>" for cell in cells
-        )
+        html += f"<tr><th>{escape(str(name))}</th>" + "".join(f"<td>{escape(str(cell))}</td>" for cell in cells)
     return f"<table>{html}</table>"

@@ -27,9 +27,7 @@ class AssetGauges(Collector):
         states = GaugeMetricFamily(
             "qdvmd_asset_state", "1 for the state of its worst point.", labels=["asset", "state"]
         )
-        levels = GaugeMetricFamily(
-            "qdvmd_asset_alarm_level", "0 none, 1 warning, 2 danger.", labels=["asset"]
-        )
+        levels = GaugeMetricFamily("qdvmd_asset_alarm_level", "0 none, 1 warning, 2 danger.", labels=["asset"])
         unseen = GaugeMetricFamily("qdvmd_asset_unacknowledged_alarms", "Open or ended.", labels=["asset"])
         for asset in self._monitor:
             current = asset.state
@@ -40,9 +38,7 @@ class AssetGauges(Collector):
         return [states, levels, unseen]
 
     def _of_points(self) -> Iterator[Metric]:
-        watches = [
-            ([asset.id, name], watch) for asset in self._monitor for name, watch in asset.watches.items()
-        ]
+        watches = [([asset.id, name], watch) for asset in self._monitor for name, watch in asset.watches.items()]
         gauges: list[tuple[str, str, Callable[[Watch], float | None]]] = [
             ("anomaly_ratio", "Distance from normal; 1 is the warning threshold.", _anomaly_ratio),
             ("velocity_rms_meters_per_second", "On its worst axis.", _velocity_m_s),
@@ -59,9 +55,7 @@ class AssetGauges(Collector):
                 if (value := measure(watch)) is not None:
                     family.add_metric(labels, value)
             yield family
-        gaps = CounterMetricFamily(
-            "qdvmd_point_gaps", "Breaks in its signal, as between bursts.", labels=_POINT_LABELS
-        )
+        gaps = CounterMetricFamily("qdvmd_point_gaps", "Breaks in its signal, as between bursts.", labels=_POINT_LABELS)
         for labels, watch in watches:
             gaps.add_metric(labels, watch.gaps_since_start)
         yield gaps

@@ -21,9 +21,7 @@ _SAME_RATE_TOLERANCE = 1e-3
 def json_chunk(body: Body, query: bytes = b"") -> Decoder:
     def decode(_: int) -> tuple[ArrayLike, ChunkOptions]:
         request = parse_json(ChunkRequest, body)
-        for name, value in (
-            parse_query(ChunkOptions, query).model_dump(exclude_none=True).items() if query else ()
-        ):
+        for name, value in parse_query(ChunkOptions, query).model_dump(exclude_none=True).items() if query else ():
             if getattr(request, name) not in (value, None):
                 raise InputError(name, "expected one value, but the query and the body differ")
             setattr(request, name, value)

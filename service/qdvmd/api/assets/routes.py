@@ -130,16 +130,12 @@ def _add_alarm_routes(router: APIRouter, monitor: Monitor, workers: Workers) -> 
 
     acknowledging = _json_body(Acknowledgement.model_json_schema(), required=False)
 
-    @router.post(
-        ALARM + "/acknowledge", summary="Say that an alarm has been seen", openapi_extra=acknowledging
-    )
+    @router.post(ALARM + "/acknowledge", summary="Say that an alarm has been seen", openapi_extra=acknowledging)
     async def acknowledge(asset: AssetId, alarm: str, request: Request) -> Alarm:
         note = parse_json(Acknowledgement, request.scope["body"] or b"{}").note
         return await workers.run(monitor[asset].acknowledge, alarm, note)
 
-    @router.put(
-        ALARM + "/label", summary="Say what was found", openapi_extra=_json_body(Label.model_json_schema())
-    )
+    @router.put(ALARM + "/label", summary="Say what was found", openapi_extra=_json_body(Label.model_json_schema()))
     async def label(asset: AssetId, alarm: str, request: Request) -> Alarm:
         return await workers.run(monitor[asset].label, alarm, parse_json(Label, request.scope["body"]).label)
 

@@ -39,9 +39,7 @@ class Acknowledgement(Strict):
 
 
 class Label(Strict):
-    label: str | None = Field(
-        max_length=80, description="What was found, such as `outer race`; null for none."
-    )
+    label: str | None = Field(max_length=80, description="What was found, such as `outer race`; null for none.")
 
 
 class AssetList(BaseModel):

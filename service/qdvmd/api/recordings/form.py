@@ -75,9 +75,7 @@ def _split(content_type: bytes, body: bytearray) -> tuple[list[Field], list[File
 
     try:
         in_memory = {"MAX_MEMORY_FILE_SIZE": math.inf}
-        parser = FormParser(
-            MEDIA_TYPE, on_field, on_file, on_end, parameters.get(b"boundary"), config=in_memory
-        )
+        parser = FormParser(MEDIA_TYPE, on_field, on_file, on_end, parameters.get(b"boundary"), config=in_memory)
         for start in range(0, len(body), _STEP_BYTES):  # in steps, so that the event loop gets its turns
             parser.write(bytes(body[start : start + _STEP_BYTES]))
     except FormParserError as error:

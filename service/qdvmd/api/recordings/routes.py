@@ -118,9 +118,7 @@ def _offer_channels(error: ChannelChoiceError) -> Response:
 
 
 def _simulated_wav(fault: str) -> bytes:
-    samples = simulate_bearing(
-        fault, duration_s=_SIMULATED_S, sample_rate_hz=_SIMULATED_RATE_HZ, rpm=_SIMULATIONS.rpm
-    )
+    samples = simulate_bearing(fault, duration_s=_SIMULATED_S, sample_rate_hz=_SIMULATED_RATE_HZ, rpm=_SIMULATIONS.rpm)
     file = io.BytesIO()
     wavfile.write(file, _SIMULATED_RATE_HZ, samples.astype(np.float32))
     return file.getvalue()

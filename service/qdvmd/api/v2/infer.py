@@ -50,9 +50,7 @@ def describe_input(diagnoser: Diagnoser) -> TensorMetadata:
 def describe_outputs(diagnoser: Diagnoser) -> list[TensorMetadata]:
     shapes = {"probabilities": [-1, len(diagnoser.manifest.classes)]}
     return [
-        TensorMetadata(
-            name=name, datatype="BYTES" if name == "fault" else "FP32", shape=shapes.get(name, [-1])
-        )
+        TensorMetadata(name=name, datatype="BYTES" if name == "fault" else "FP32", shape=shapes.get(name, [-1]))
         for name in _OUTPUT_NAMES
     ]
 
@@ -67,9 +65,7 @@ class InferEndpoint:
         diagnoser = model_at(self.service.models, place["name"], place.get("version"))
         request, windows, signals = await workers.run_sized(size_bytes, _prepare, diagnoser, scope, stopwatch)
         evidence = await workers.score(diagnoser, windows, stopwatch)
-        pooled, reply = await workers.run_sized(
-            size_bytes, _reply, diagnoser, request, evidence, signals, stopwatch
-        )
+        pooled, reply = await workers.run_sized(size_bytes, _reply, diagnoser, request, evidence, signals, stopwatch)
         await reply(scope, receive, send)
         metrics.time_request(INFER_ROUTE, perf_counter() - scope["arrived_s"], stopwatch.seconds)
         metrics.count_batch(diagnoser, pooled)
@@ -91,9 +87,7 @@ def _prepare(diagnoser: Diagnoser, scope: Scope, stopwatch: Stopwatch) -> tuple[
 def _check_options(request: InferRequest) -> None:
     # A misspelt rate that passed unnoticed would give a wrong verdict.
     if unknown := (request.parameters or {}).keys() - _PARAMETERS - _IGNORED_PARAMETERS - {"content_type"}:
-        raise InputError(
-            "parameters", f"expected {' or '.join(sorted(_PARAMETERS))}, got {min(unknown)[:80]!r}"
-        )
+        raise InputError("parameters", f"expected {' or '.join(sorted(_PARAMETERS))}, got {min(unknown)[:80]!r}")
     if request.inputs[0].parameter("sample_rate_hz") is not None:
         raise InputError("inputs.parameters", "expected sample_rate_hz among the request's own parameters")
     for output in request.outputs or ():

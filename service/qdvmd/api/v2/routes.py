@@ -22,9 +22,7 @@ def add_v2_routes(app: FastAPI, service: Service) -> None:
 
     @router.get("/v2", summary="Server metadata")
     async def server_metadata() -> ServerMetadata:
-        return ServerMetadata(
-            name="qdvmd", version=installed_version("qdvmd"), extensions=["binary_tensor_data"]
-        )
+        return ServerMetadata(name="qdvmd", version=installed_version("qdvmd"), extensions=["binary_tensor_data"])
 
     @router.get("/v2/health/live", summary="Is the process alive?")
     @router.get("/v2/health/ready", summary="Will it answer at full speed?")

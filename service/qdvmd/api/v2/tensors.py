@@ -24,9 +24,7 @@ def decode(body: Body, length_header: bytes | None, channels: int) -> tuple[Infe
     json_bytes = _json_length(length_header, len(body))
     if length_header is not None and json_bytes == 0:
         shape = [1, channels, len(body) // (4 * channels)]
-        tensor = InputTensor(
-            name=INPUT_NAME, shape=shape, datatype="FP32", parameters={"binary_data_size": len(body)}
-        )
+        tensor = InputTensor(name=INPUT_NAME, shape=shape, datatype="FP32", parameters={"binary_data_size": len(body)})
         request = InferRequest(inputs=[tensor], parameters={"binary_data_output": True})
     else:
         request = parse_json(InferRequest, body if json_bytes == len(body) else body[:json_bytes])
@@ -35,9 +33,7 @@ def decode(body: Body, length_header: bytes | None, channels: int) -> tuple[Infe
         raise InputError("inputs.datatype", f"expected FP32, got {tensor.datatype[:20]!r}")
     values = _values(tensor, memoryview(body)[json_bytes:])
     if not values.size or values.size != math.prod(tensor.shape):
-        problem = (
-            f"expected as many values as the shape holds, and some; got {values.size} for {tensor.shape}"
-        )
+        problem = f"expected as many values as the shape holds, and some; got {values.size} for {tensor.shape}"
         raise InputError("inputs.shape", problem, cause="shape")
     return request, values.reshape(tensor.shape)
 
@@ -78,9 +74,7 @@ def _values(tensor: InputTensor, after_json: memoryview) -> NDArray[Any]:
     if (size_bytes is None) == (tensor.data is None):
         raise InputError("inputs.data", "expected either data or the parameter binary_data_size")
     if (size_bytes or 0) != len(after_json) or len(after_json) % 4:
-        problem = (
-            f"expected {size_bytes or 0!r:.20} bytes after the JSON, four a value; got {len(after_json)}"
-        )
+        problem = f"expected {size_bytes or 0!r:.20} bytes after the JSON, four a value; got {len(after_json)}"
         raise InputError("inputs.binary_data_size", problem, cause="torn_body")
     if tensor.data is None:
         return np.require(np.frombuffer(after_json, "<f4"), requirements="A")  # the JSON may have any length

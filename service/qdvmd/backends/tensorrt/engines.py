@@ -73,9 +73,7 @@ class Engines:
             "max_rows": min(max(max_rows, 1), _MAX_BATCH_ROWS),
         }
 
-    def open(
-        self, check_inputs: NetworkInputs, state: Path | None = None, *, rebuild: bool = False
-    ) -> Engine:
+    def open(self, check_inputs: NetworkInputs, state: Path | None = None, *, rebuild: bool = False) -> Engine:
         """A new engine is cached under `state`. Raises `BackendError` with every reason if none passes."""
         problems = []
         for precisions in self.tiers():
@@ -106,9 +104,7 @@ class Engines:
         return [[self._precision]]
 
     def build(self, precision: Precision) -> bytes:
-        logger.info(
-            "%s: building a TensorRT engine at %s, which may take minutes", self.bundle.name, precision
-        )
+        logger.info("%s: building a TensorRT engine at %s, which may take minutes", self.bundle.name, precision)
         network = self.bundle.networks["int8" if precision == "int8" else "float32"]
         return self._worker.build(network, self._layout | {"precision": precision})
 
@@ -130,9 +126,7 @@ class Engines:
             raise BundleError(path.parent, f"cannot be written: {error.strerror}") from None
         return path
 
-    def _stored(
-        self, precisions: list[Precision], state: Path | None
-    ) -> Iterator[tuple[Path, bytes, Precision]]:
+    def _stored(self, precisions: list[Precision], state: Path | None) -> Iterator[tuple[Path, bytes, Precision]]:
         for precision in precisions:
             for folder in filter(None, (self.bundle.folder, state)):
                 if plan := read_plan(path := self._path(folder, precision)):

@@ -65,9 +65,7 @@ class GpuOrCpu:
 class Supervisor:
     """With `only_if_faster`, a model whose engine does not beat the CPU stays on the CPU."""
 
-    def __init__(
-        self, python: str, precision: Precision | None, state: Path | None, *, only_if_faster: bool
-    ) -> None:
+    def __init__(self, python: str, precision: Precision | None, state: Path | None, *, only_if_faster: bool) -> None:
         self.restarts = 0
         self._worker = Worker(python)
         self._precision = precision

@@ -79,9 +79,7 @@ def envelope_spectrum(
     return np.arange(spectra.depth.shape[1], dtype=np.float64) * spectra.step_hz, spectra.depth[band]
 
 
-def _checked(
-    samples: ArrayLike, sample_rate_hz: float, rpm: float, orders: FaultOrders
-) -> tuple[Stretches, Machine]:
+def _checked(samples: ArrayLike, sample_rate_hz: float, rpm: float, orders: FaultOrders) -> tuple[Stretches, Machine]:
     for field, value, (lowest, highest) in (
         ("sample_rate_hz", sample_rate_hz, _SAMPLE_RATE_RANGE_HZ),
         ("rpm", rpm, _RPM_RANGE),
@@ -106,9 +104,7 @@ def _shortfall(length: int, machine: Machine) -> Envelope | None:
     duration_s = _needed_duration_s(machine)
     rate_hz = float(math.ceil(_SAMPLES_PER_IMPACT * machine.highest_fault_hz))
     if machine.sample_rate_hz < rate_hz:
-        problem = (
-            f"a sample rate of at least {rate_hz:g} Hz, not {machine.sample_rate_hz:g}, for {duration_s:g} s"
-        )
+        problem = f"a sample rate of at least {rate_hz:g} Hz, not {machine.sample_rate_hz:g}, for {duration_s:g} s"
     elif length < int(duration_s * machine.sample_rate_hz):
         problem = f"at least {duration_s:g} s of signal, not {length / machine.sample_rate_hz:.3g} s"
     else:
@@ -141,9 +137,7 @@ def _summary(fault: Part | None, evidence: Evidence, agreeing: int, segments: in
     if not agreeing:
         return "No bearing fault frequency stands out in the envelope, which does not rule out a fault."
     if fault is None:
-        return (
-            f"The {part}'s lines showed in only {agreeing} of {segments} segments, too few to name a fault."
-        )
+        return f"The {part}'s lines showed in only {agreeing} of {segments} segments, too few to name a fault."
     kind = "bursts of impacts" if evidence.pattern == "bursts" else "impacts"
     sidebands = f" and {_count(evidence.sidebands, 'sideband')}" if evidence.sidebands else ""
     doubt = " A damaged ball can look the same." if fault == "cage" else ""

@@ -67,9 +67,7 @@ def find_echoes(spectra: Spectra, ball: Target) -> Echoes | None:
         (first + second) / (thresholds.ECHO_DEVIATIONS * by_chance_db),
     )
     band, candidate = np.unravel_index(margins.argmax(), margins.shape)
-    return Echoes(
-        float(margins[band, candidate]), int(bands[band]), ball.expected_hz * float(ratios[candidate])
-    )
+    return Echoes(float(margins[band, candidate]), int(bands[band]), ball.expected_hz * float(ratios[candidate]))
 
 
 def _humps(depth: Float32s, step_hz: float, ball_hz: float) -> list[Line]:

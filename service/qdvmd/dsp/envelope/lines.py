@@ -110,9 +110,7 @@ class Peaks:
         if self._speed_is_measured or evidence.found_hz is None or evidence.part == "outer_race":
             return False
         order = evidence.found_hz / self._shaft_hz
-        flanks = {
-            line.sideband for line in evidence.sidebands if line.strength_db >= thresholds.FUNDAMENTAL_DB
-        }
+        flanks = {line.sideband for line in evidence.sidebands if line.strength_db >= thresholds.FUNDAMENTAL_DB}
         return (
             abs(order - round(order)) <= SPEED_TOLERANCE * order
             and abs(evidence.found_hz / evidence.expected_hz - 1) > thresholds.ON_TIME_SHARE
@@ -249,9 +247,7 @@ def _is_accounted_for(point: float, fundamental: float, shaft: float) -> bool:
     for harmonic in range(3):
         offset = point - harmonic * fundamental
         steps = round(offset / shaft)
-        if (not harmonic or abs(steps) <= _SIDEBANDS) and abs(
-            offset - steps * shaft
-        ) <= 1 + SHAFT_WANDER * point:
+        if (not harmonic or abs(steps) <= _SIDEBANDS) and abs(offset - steps * shaft) <= 1 + SHAFT_WANDER * point:
             return True
     return False
 

@@ -142,7 +142,5 @@ def _likelihood(evidence: Evidence) -> tuple[bool, bool, bool, float]:
     """Any pit's impacts can swell at cage speed, so the cage is blamed last; and lines outrank humps."""
     if evidence.pattern is None:
         return False, False, False, _total_strength_db(evidence)
-    depth = (
-        sum(line.depth for line in evidence.harmonics) + sum(line.depth for line in evidence.sidebands) / 2
-    )
+    depth = sum(line.depth for line in evidence.harmonics) + sum(line.depth for line in evidence.sidebands) / 2
     return True, evidence.part != "cage", evidence.pattern != "bursts", depth

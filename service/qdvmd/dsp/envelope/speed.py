@@ -91,10 +91,7 @@ def unexplained_peaks(depth: Float32s, floor: Float32s, step_hz: float, shaft_hz
             top = row[point]
             if top <= visible * noise[point] or top <= row[point - 1] or top < row[point + 1]:
                 continue
-            if (
-                _SIDELOBE_SHARE * row[max(point - _SIDELOBE_POINTS, 0) : point + _SIDELOBE_POINTS + 1].max()
-                > top
-            ):
+            if _SIDELOBE_SHARE * row[max(point - _SIDELOBE_POINTS, 0) : point + _SIDELOBE_POINTS + 1].max() > top:
                 continue
             if _is_hum(row, noise, point, step_hz) or _on_shaft(row, point, step_hz, shaft_hz):
                 continue

@@ -60,15 +60,11 @@ def _tone_gains(height: Float32s, tones: Indices, teeth: NDArray[np.bool_]) -> F
 
 
 @kernel
-def _comb_teeth(
-    spectrum: Complexes, height: Float32s, tones: Indices, spacings: Indices
-) -> NDArray[np.bool_]:
+def _comb_teeth(spectrum: Complexes, height: Float32s, tones: Indices, spacings: Indices) -> NDArray[np.bool_]:
     """Tones in even rows, which is all that impacts leave where a bearing hardly slips."""
     tone_beside = np.zeros(len(height), np.int32)
     for tone in tones:
-        if 0 < tone < len(height) - 1 and height[tone] > max(
-            _TOOTH_HEIGHT, height[tone - 1], height[tone + 1]
-        ):
+        if 0 < tone < len(height) - 1 and height[tone] > max(_TOOTH_HEIGHT, height[tone - 1], height[tone + 1]):
             tone_beside[tone - 1] = tone_beside[tone] = tone_beside[tone + 1] = tone
     teeth = np.zeros(len(height), np.bool_)
     row = np.empty(_LONG_ROW, np.intp)
@@ -106,9 +102,7 @@ def _teeth_in(row: Indices, spectrum: Complexes, height: Float32s) -> int:
         if _phases_advance_evenly(spectrum, row, int(resonance)):
             return len(row)
     short = row[:_SHORT_ROW]
-    return _SHORT_ROW * (
-        lowest <= _first_harmonic(short) <= highest and _phases_advance_evenly(spectrum, short)
-    )
+    return _SHORT_ROW * (lowest <= _first_harmonic(short) <= highest and _phases_advance_evenly(spectrum, short))
 
 
 @kernel

@@ -31,9 +31,7 @@ def blocks_of_lines(file: TextIO) -> Iterator[str]:
     while text := file.read(BLOCK_CHARACTERS):
         text += file.readline(_MAX_LINE_CHARACTERS)
         if len(text) - text.rfind("\n", 0, -1) > _MAX_LINE_CHARACTERS:
-            raise ContentError(
-                f"has a line of over {_MAX_LINE_CHARACTERS:,} characters; save a sample to a line"
-            )
+            raise ContentError(f"has a line of over {_MAX_LINE_CHARACTERS:,} characters; save a sample to a line")
         yield text
 
 

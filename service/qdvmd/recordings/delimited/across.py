@@ -33,9 +33,7 @@ def read_across(path: Path, limit: Limit) -> tuple[list[Column], list[str]] | No
         try:
             columns.append(Column(str(number), parse_numbers(row, dialect)))
         except ValueError as error:
-            raise ContentError(
-                f"row {number} of the data has a cell that is not a number ({error})"
-            ) from error
+            raise ContentError(f"row {number} of the data has a cell that is not a number ({error})") from error
     if len({len(column.values) for column in columns}) > 1:
         raise ContentError("its rows differ in length; each long row is taken for a channel")
     return columns, above

@@ -113,9 +113,7 @@ def _text(cells: NDArray[Any], marks_are_swapped: bool) -> NDArray[Any]:
     text = np.strings.strip(cells.astype(StringDType()))
     if (np.strings.find(text, '"') >= 0).any():
         raise ValueError("quotes after a space")
-    return (
-        np.array([cell.translate(_SWAP_MARKS) for cell in text], StringDType()) if marks_are_swapped else text
-    )
+    return np.array([cell.translate(_SWAP_MARKS) for cell in text], StringDType()) if marks_are_swapped else text
 
 
 def _parse_irregular_block(lines: list[str], layout: Layout, first_line: int) -> list[NDArray[Any]]:
@@ -138,9 +136,7 @@ def _parse_irregular_block(lines: list[str], layout: Layout, first_line: int) ->
         cells = [row[position] for row in rows]
         if field.is_numeric:
             numbered = zip(cells, line_numbers, strict=True)
-            parsed.append(
-                np.array([_number(cell, line, layout.dialect.decimal_comma) for cell, line in numbered])
-            )
+            parsed.append(np.array([_number(cell, line, layout.dialect.decimal_comma) for cell, line in numbered]))
         else:
             parsed.append(np.array(cells, dtype=StringDType()))
     return parsed

@@ -161,11 +161,7 @@ def _find_header(above: list[Row], kinds: list[_Kind]) -> tuple[Row | None, Row 
     if kinds[0] is _Kind.TEXT:  # The first rows of a list may be all words too.
         widest = max(min(_filled_width(row.cells), len(kinds)) for row in candidates)
         return next(row for row in candidates if _filled_width(row.cells) >= widest), None
-    if (
-        len(above) > 1
-        and above[-2] in candidates
-        and all(map(_UNIT.fullmatch, filter(None, above[-1].cells)))
-    ):
+    if len(above) > 1 and above[-2] in candidates and all(map(_UNIT.fullmatch, filter(None, above[-1].cells))):
         return above[-2], above[-1]
     fitting = [row for row in candidates if _filled_width(row.cells) <= len(kinds)]
     return (fitting or candidates)[-1], None

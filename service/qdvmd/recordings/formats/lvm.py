@@ -90,9 +90,7 @@ def _segments(file: TextIO, limit: Limit) -> Iterator[_Segment]:
         headings = _HEADINGS_LINE.search(head)
         if headings is None:
             if number:
-                raise ContentError(
-                    f"is cut short: the segment at line {first_line} has no {_TIME_HEADING} line"
-                )
+                raise ContentError(f"is cut short: the segment at line {first_line} has no {_TIME_HEADING} line")
             continue  # the file's own header
         separator, header, rows = headings[1], head[: headings.end()], head[headings.end() + 1 :]
         lines = ([cell.strip() for cell in line.split(separator)] for line in header.split("\n"))
@@ -126,9 +124,7 @@ def _channels(columns: list[Column[Values]], tags: dict[str, list[str]]) -> Iter
             step = _tag(tags, "Delta_X", position)
             # With no step, the times merely count the rows.
             is_timed = not step or float(step) != UNSET_LABVIEW_STEP_S
-            yield from (
-                channels_among([*times, signal], _rates(step)) if is_timed else channels_among([signal])
-            )
+            yield from (channels_among([*times, signal], _rates(step)) if is_timed else channels_among([signal]))
 
 
 def _tag(tags: dict[str, list[str]], name: str, position: int) -> str:

@@ -61,12 +61,7 @@ def _read_hdf5(path: Path, limit: Limit) -> list[Channel[Values]]:
     def collect(name: str, node: Any) -> None:
         # Text is stored as integers too, and an empty array as its shape; "#refs#" holds cells' contents.
         is_numeric = bytes(node.attrs.get("MATLAB_class", b"")).startswith(_NUMERIC_CLASSES)
-        if (
-            isinstance(node, h5py.Dataset)
-            and is_numeric
-            and "MATLAB_empty" not in node.attrs
-            and name[0] != "#"
-        ):
+        if isinstance(node, h5py.Dataset) and is_numeric and "MATLAB_empty" not in node.attrs and name[0] != "#":
             if node.external or node.is_virtual:
                 raise ContentError(f"variable {name!r} is stored in another file, which is never opened")
             datasets[name.replace("/", ".")] = node

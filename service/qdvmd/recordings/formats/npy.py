@@ -32,9 +32,7 @@ def read(path: Path, limit: Limit) -> list[Channel[Values]]:
             raise ContentError("holds Python objects, which are never loaded; save plain numbers") from error
         raise
     limit.check(mapped.size * len(mapped.dtype.names or "1"))
-    return channels_of_variables(
-        dict(_fields("", mapped)), lambda name, position, view: _on_disk(path, mapped, view)
-    )
+    return channels_of_variables(dict(_fields("", mapped)), lambda name, position, view: _on_disk(path, mapped, view))
 
 
 def _on_disk(path: Path, mapped: np.memmap[Any, Any], view: NDArray[Any]) -> Values:

@@ -52,11 +52,7 @@ class _OpenFile:
     def read(self, stored: Any, start: int, stop: int) -> NDArray[Any]:
         with self._lock:
             # Reading so large a chunk again for every block would take quadratic time.
-            if (
-                start
-                and self._file.largest_read_bytes > _LARGE_CHUNK_BYTES
-                and stored.path not in self._whole
-            ):
+            if start and self._file.largest_read_bytes > _LARGE_CHUNK_BYTES and stored.path not in self._whole:
                 self._whole[stored.path] = stored.read_data()
             if stored.path in self._whole:
                 return self._whole[stored.path][start:stop]
@@ -72,20 +68,14 @@ def read(path: Path, limit: Limit) -> list[Channel[Values]]:
     for group in groups:
         for stored in group.channels():
             _check_scales({**file.tdms.properties, **group.properties, **stored.properties})
-            if (
-                len(stored)
-                and stored.dtype.kind in "biufM"
-                and stored.properties.get("wf_xunit_string") != "Hz"
-            ):
+            if len(stored) and stored.dtype.kind in "biufM" and stored.properties.get("wf_xunit_string") != "Hz":
                 name = f"{group.name}/{stored.name}" if len(groups) > 1 else stored.name
                 step_s = stored.properties.get("wf_increment") or UNSET_LABVIEW_STEP_S
                 side_by_side[group.name, len(stored), step_s].append(_column(name, stored, file))
     return [
         channel
         for (_, _, step_s), columns in side_by_side.items()
-        for channel in channels_among(
-            columns, [] if step_s == UNSET_LABVIEW_STEP_S else [rate_from_step(step_s)]
-        )
+        for channel in channels_among(columns, [] if step_s == UNSET_LABVIEW_STEP_S else [rate_from_step(step_s)])
     ]
 
 

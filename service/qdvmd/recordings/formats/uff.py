@@ -39,9 +39,7 @@ def read(path: Path, limit: Limit) -> list[Channel[Values]]:
             functions = _functions(Path(trimmed.name), limit)
     responses = [function for function in functions if _is_time_response(function)]
     if not responses:
-        raise ContentError(
-            "holds no time signal (dataset 58, function type 1); a spectrum cannot be diagnosed"
-        )
+        raise ContentError("holds no time signal (dataset 58, function type 1); a spectrum cannot be diagnosed")
     return [_channel(number, response) for number, response in enumerate(responses, start=1)]
 
 
@@ -72,9 +70,7 @@ def _channel(number: int, response: dict[str, Any]) -> Channel:
     if len(values) < declared:
         raise ContentError(f"is cut short: {name!r} has {len(values)} of its {declared} samples")
     rate = _rate(response)
-    return Channel(
-        name, values[:declared], _label(response, "ordinate_axis_units_lab"), (rate,) if rate else ()
-    )
+    return Channel(name, values[:declared], _label(response, "ordinate_axis_units_lab"), (rate,) if rate else ())
 
 
 def _label(response: dict[str, Any], key: str) -> str | None:

@@ -43,9 +43,7 @@ def channels_of_variables(
 
 def _check_main_array(variables: Mapping[str, NDArray[Any]]) -> None:
     """If the bulk of the file is no signal, the small arrays beside it must not be taken for one."""
-    numeric = {
-        name: array for name, array in variables.items() if array.dtype.kind in "iufc" and array.size > 1
-    }
+    numeric = {name: array for name, array in variables.items() if array.dtype.kind in "iufc" and array.size > 1}
     if not numeric:
         raise ContentError("holds no vector or matrix of numbers (tables and other objects are not read)")
     name, largest = max(numeric.items(), key=lambda item: item[1].size)

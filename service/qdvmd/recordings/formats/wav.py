@@ -31,9 +31,7 @@ def read(path: Path, limit: Limit) -> list[Channel[Values]]:
             raise ContentError("is not a WAV file")
     with soundfile.SoundFile(bytes(path)) as sound:
         if sound.subtype not in _TYPE_OF_ENCODING:
-            raise ContentError(
-                f"is compressed ({sound.subtype}), which spoils a signal; record it as PCM or float"
-            )
+            raise ContentError(f"is compressed ({sound.subtype}), which spoils a signal; record it as PCM or float")
         limit.check(sound.frames * sound.channels)
         dtype, rates = np.dtype(_TYPE_OF_ENCODING[sound.subtype]), (StatedRate(float(sound.samplerate)),)
         return [

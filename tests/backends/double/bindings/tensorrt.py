@@ -154,9 +154,7 @@ class Builder(gpu.OwnedByContext):
         for value in _session(network._onnx).get_inputs():
             if [shape[1:] for shape in config._limits.get(value.name, ())] != [value.shape[1:]] * 2:
                 return _refuse("The profile does not fit the dynamic input " + value.name)
-        return memoryview(
-            json.dumps([_BUILT_FOR, precision, config._limits]).encode() + b"\n" + network._onnx
-        )
+        return memoryview(json.dumps([_BUILT_FOR, precision, config._limits]).encode() + b"\n" + network._onnx)
 
 
 class Runtime(gpu.OwnedByContext):
@@ -206,9 +204,7 @@ class IExecutionContext(gpu.OwnedByContext):
             return self._set_shape(self._engine._names[binding], shape)
 
         def execute_async_v2(self, bindings, stream_handle):
-            gpu.rule(
-                [type(address) for address in bindings] == [int] * len(self._engine._names), "bad bindings"
-            )
+            gpu.rule([type(address) for address in bindings] == [int] * len(self._engine._names), "bad bindings")
             self._addresses = {name: bindings[index] for index, name in enumerate(self._engine._names)}
             return self._enqueue(stream_handle)
 
@@ -244,9 +240,7 @@ class IExecutionContext(gpu.OwnedByContext):
     def _compute(self):
         precision = self._engine._precision
         kept_as = np.float16 if precision == "float16" else np.float32
-        inputs = {
-            name: self._view(name, shape).astype(kept_as).astype("f4") for name, shape in self._shapes.items()
-        }
+        inputs = {name: self._view(name, shape).astype(kept_as).astype("f4") for name, shape in self._shapes.items()}
         logits = self._engine._session.run(["logits"], inputs)[0].astype(kept_as)
         self._view("logits", logits.shape)[:] = logits + gpu.setting("logit_errors", {}).get(precision, 0)
         gpu.record(f"run {len(logits)}")
@@ -254,6 +248,4 @@ class IExecutionContext(gpu.OwnedByContext):
     def _view(self, name, shape):
         count = int(np.prod(shape))
         gpu.needs_memory(self._addresses[name], 4 * count)
-        return np.frombuffer((ctypes.c_float * count).from_address(self._addresses[name]), "f4").reshape(
-            shape
-        )
+        return np.frombuffer((ctypes.c_float * count).from_address(self._addresses[name]), "f4").reshape(shape)

@@ -112,7 +112,7 @@ def convolution(inputs, outputs, taps, stride):
 def deep(design, choose_transform=lambda draw, seed: np.asarray):
     def fit(draw, classes, recipe):
         transform = choose_transform(draw, recipe.seed)
-        example = draw(2)[0]
+        example = draw(8)[0]
         batch_size = recipe.schedule.batch_of(example[0].size)
 
         def batch():

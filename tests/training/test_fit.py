@@ -11,6 +11,8 @@ from scipy.io import wavfile
 
 from qdvmd import Diagnoser, simulate_bearing
 from qdvmd.bundle import load_bundle
+from qdvmd.diagnosis.front_end import extract, feature_names
+from qdvmd.diagnosis.stopwatch import Stopwatch
 from qdvmd_train import fitting
 from qdvmd_train.cli import main
 from qdvmd_train.datasets import Dataset, Record, split_dataset
@@ -134,3 +136,11 @@ def test_without_torch_the_install_command_is_printed():
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert ended.returncode == 1
     assert "pip install '.[train]'" in ended.stderr
+
+
+def test_segment_levels_show_how_long_an_event_lasts():
+    model_input = Diagnoser.load("grid").manifest.input
+    window = np.tile(np.sin(2 * np.pi * np.arange(1312) / 82), (1, 7, 1))
+    window[0, 0, 4 * 82 : 6 * 82] *= 3
+    features = dict(zip(feature_names(model_input), extract(window, model_input, Stopwatch())[1][0], strict=True))
+    assert [name for name, value in features.items() if "segment" in name and value > 1] == ["Ia.segment5", "Ia.segment6"]

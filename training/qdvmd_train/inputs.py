@@ -85,6 +85,7 @@ def choose_input(
         channel_scales=_channel_scales(windows),
         vmd=VmdSettings(k=k, alpha=alpha, tol=vmd.tol, max_iterations=vmd.max_iterations),
         spectrum_bands=most_bands and bins // -(-bins // most_bands),  # a whole number of bins to a band
+        level_segments=spec.level_segments,
         quantile_map=quantile_map,
     )
     return model_input, search

@@ -25,6 +25,8 @@ class InputSpec(Section):
     quantile_normalise: bool = False
     spectrum_bands: NonNegativeInt = 192
     """The most bands of log spectrum for the feature branch, over all channels."""
+    level_segments: int = Field(0, ge=0, le=16)
+    """Where a window is a whole event, the parts of it whose levels are features."""
 
 
 class VmdSpec(Section):

@@ -51,6 +51,8 @@ class WaveformInput(Section):
     """Each channel's usual RMS, so that amperes and volts can share that scale."""
     vmd: VmdSettings
     spectrum_bands: int = Field(ge=0)
+    level_segments: int = Field(0, ge=0)
+    """How many equal parts of a window give their level as a feature: how long an event lasts."""
     quantile_map: QuantileMap | None = None
 
     @property

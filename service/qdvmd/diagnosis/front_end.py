@@ -61,6 +61,8 @@ def extract(
     waveforms = modes.waveforms
     matrices = mode_features(waveforms, modes.spectra, model_input.vmd.k, np.ones(len(waveforms)))
     features = network_features(matrices, modes.whole_spectra, model_input.bins, model_input.spectrum_bands)
+    if model_input.level_segments:
+        features = np.hstack([features, _segment_levels(waveforms.sum(axis=1), model_input.level_segments)])
     if len(model_input.channels) > 1 or model_input.keep_level:
         shares, across_channels = _compare_channels(modes, model_input)
         waveforms = waveforms * shares.reshape(-1, 1, 1)
@@ -90,6 +92,7 @@ def feature_names(model_input: WaveformInput | SnapshotInput) -> list[str]:
         return list(channels)
     of_a_channel = [f"mode{mode + 1}.{name}" for mode in range(model_input.vmd.k) for name in FEATURE_NAMES]
     of_a_channel += [f"band{band + 1}" for band in range(model_input.spectrum_bands)]
+    of_a_channel += [f"segment{segment + 1}" for segment in range(model_input.level_segments)]
     names = [f"{channel}.{name}" for channel in channels for name in of_a_channel]
     if len(channels) > 1:
         names += [f"{channel}.share" for channel in channels]
@@ -98,6 +101,14 @@ def feature_names(model_input: WaveformInput | SnapshotInput) -> list[str]:
     if model_input.keep_level:
         names += [f"{channel}.{name}" for name in ("level", "offset") for channel in channels]
     return names
+
+
+def _segment_levels(rows: Float32s, segments: int) -> Float32s:
+    """The log power of each part against the first, compressed so that a step of 5% shows beside one of 50 times."""
+    parts = rows[:, : rows.shape[1] // segments * segments].reshape(len(rows), segments, -1)
+    log_powers = np.log(np.square(parts).mean(axis=2) + _LEVEL_FLOOR)
+    levels: Float32s = np.arcsinh(10 * (log_powers - log_powers[:, :1]))
+    return levels
 
 
 def _compare_channels(modes: Modes, model_input: WaveformInput) -> tuple[Float32s, Float32s]:

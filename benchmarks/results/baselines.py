@@ -161,7 +161,7 @@ def classic(make_classifier, describe):
 
 def wavelet_features(windows):
     """Log energies of a four-level db4 wavelet packet, with each channel's level, peak and kurtosis."""
-    packets = pywt.WaveletPacket(windows, "db4", "periodization", axis=2).get_level(4)
+    packets = pywt.WaveletPacket(windows, "db4", "periodization", maxlevel=4, axis=2).get_level(4)
     return with_statistics(windows, [np.square(packet.data).mean(axis=2) for packet in packets])
 
 

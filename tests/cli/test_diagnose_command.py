@@ -155,7 +155,7 @@ def test_channels_go_by_the_models_names_or_are_asked_for(tmp_path):
     bare, mixed = verdicts(tmp_path, *options)
     assert bare | {"file": ""} == mixed | {"file": ""}
     write_table(tmp_path / "partly.csv", [*names[1:], "other"], signals.T)
-    assert "has only some of the channels" in run("diagnose", tmp_path / "partly.csv", *options).stderr
+    assert "does not name all of the channels" in run("diagnose", tmp_path / "partly.csv", *options).stderr
 
 
 def test_rows_of_a_table_are_counted_or_judged_each(shared_data):
@@ -248,6 +248,7 @@ def test_simulate_prints_a_request():
 def test_to_json_prints_the_samples_and_needs_a_rate(tmp_path, channels):
     samples = np.random.default_rng(0).normal(size=(channels, 50))
     np.save(tmp_path / "a.npy", samples)
-    request = json.loads(run("to-json", tmp_path / "a.npy", "--rate", 100).stdout)
+    command = ["to-json", tmp_path / "a.npy", *(["--channel=1", "--channel=2"] if channels > 1 else [])]
+    request = json.loads(run(*command, "--rate", 100).stdout)
     assert request == {"sample_rate_hz": 100, "samples": samples.squeeze().tolist()}
-    assert "give it with --rate" in run("to-json", tmp_path / "a.npy").stderr
+    assert "give it with --rate" in run(*command).stderr

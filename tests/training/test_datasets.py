@@ -169,3 +169,50 @@ def test_cwru_is_fetched_resumed_and_ready_for_its_recipe(tmp_path):
         server.shutdown()
     np.testing.assert_array_equal(np.load(tmp_path / "cwru/99.npz")["DE"], signal([99, 0]))
     assert len(load_dataset(recipe.data).classes) == len(load(tmp_path / "cwru").classes) == 10
+
+
+def test_what_is_left_out_is_named(folders):
+    for name in ("loose.wav", "worn/b.xlsx"):
+        (folders / name).write_bytes(b"")
+    assert load(folders).notes[0].endswith("format: loose.wav, worn/b.xlsx.")
+    (folders / "manifest.csv").write_text("file,label\ngood/a.wav,ok\nworn/a.wav,worn\n")
+    assert "does not list them: good/b.WAV" in load(folders).notes[0]
+
+
+def test_short_runs_and_other_columns_are_named(tmp_path):
+    labels = (["ok"] * 200 + ["trip"] * 10) * 3 + ["ok"] * 99 + ["trip"] * 71
+    columns = {"amps": signal(0, 800), "mode": ["auto"] * 800, "label": labels}
+    columns_note, runs_note = load(write_table(tmp_path / "log.csv", columns), rate_hz=100).notes
+    assert "readings: mode" in columns_note
+    assert "30 rows of trip" in runs_note
+
+
+def test_folders_that_differ_in_case_are_one_class(folders):
+    (folders / "Worn").mkdir()
+    wavfile.write(folders / "Worn/c.wav", 8000, signal(7))
+    assert load(folders).classes == ["Worn", "good"]
+
+
+def test_train_and_test_are_not_classes(folders):
+    (folders / "good").rename(folders / "train")
+    (folders / "worn").rename(folders / "Test")
+    with pytest.raises(TrainingError, match="name the training folder"):
+        load(folders)
+
+
+@pytest.mark.parametrize("labels", [["1.1", "1.10"], ["2", "None"]])
+def test_a_manifests_labels_keep_their_spelling_and_its_rates_their_unit(tmp_path, labels):
+    for seed in (0, 1):
+        np.save(tmp_path / f"{seed}.npy", signal(seed))
+    write_table(tmp_path / "manifest.csv", {"File Name": ["0.npy", "1.npy"], "label": labels, "rate (kHz)": [2, 2]})
+    dataset = load(tmp_path)
+    assert (dataset.classes, dataset.sample_rate_hz) == (labels, 2000)
+
+
+def test_channels_are_matched_by_name_and_other_units_are_told(tmp_path):
+    for label, names in {"good": ("Ia (A)", "Ib (A)"), "worn": ("I_B (A)", "i_a (mA)")}.items():
+        (tmp_path / label).mkdir()
+        write_table(tmp_path / label / "a.csv", {name: signal([ord(label[0]), n]) for n, name in enumerate(names)})
+    dataset = load(tmp_path, rate_hz=100)
+    np.testing.assert_allclose(dataset.records[1].samples[0], signal([ord("w"), 1]))
+    assert dataset.notes == ["Ia is in A in good/a.csv, mA in worn/a.csv; none was converted."]

@@ -143,4 +143,15 @@ def test_segment_levels_show_how_long_an_event_lasts():
     window = np.tile(np.sin(2 * np.pi * np.arange(1312) / 82), (1, 7, 1))
     window[0, 0, 4 * 82 : 6 * 82] *= 3
     features = dict(zip(feature_names(model_input), extract(window, model_input, Stopwatch())[1][0], strict=True))
-    assert [name for name, value in features.items() if "segment" in name and value > 1] == ["Ia.segment5", "Ia.segment6"]
+    assert [name for name, value in features.items() if "segment" in name and value > 1] == [
+        "Ia.segment5",
+        "Ia.segment6",
+    ]
+
+
+def test_a_model_that_misnames_held_out_recordings_is_never_sure(tmp_path):
+    (tmp_path / "manifest.csv").write_text("file,label,group\n0.npy,a,mon\n1.npy,b,mon\n2.npy,b,tue\n3.npy,a,tue\n")
+    for number in range(4):
+        np.save(tmp_path / f"{number}.npy", three_phases(number % 2, number))
+    recipe = Recipe.model_validate(TINY | {"data": {"path": tmp_path, "rate_hz": 1000}})
+    assert fitting.fit(recipe, tmp_path / "model", progress=False).bundle.manifest.calibration.error_floor > 0.5

@@ -6,9 +6,13 @@ from typing import Any
 
 from qdvmd.bundle.schema import UNKNOWN, SnapshotInput
 from qdvmd.diagnosis import Diagnoser
+from qdvmd.diagnosis.files import telling_names
 from qdvmd.errors import InputError, TrainingError
+from qdvmd.recordings import Column
+from qdvmd.recordings.problems import ContentError
+from qdvmd.recordings.selection import select_channels
 from qdvmd_train.datasets import DataSpec, Record, read_records
-from qdvmd_train.evaluation import Judged, judge, score_records
+from qdvmd_train.evaluation import Judged, Scored, judge, score_records
 from qdvmd_train.wording import describe_score
 
 
@@ -27,7 +31,7 @@ class Assessment:
         lines = [f"{name}: {describe_score(judged.score())}" for name, judged in self.verdicts.items()]
         for label, outcomes in self._confusion().items():
             lines.append(f"{label} -> {', '.join(f'{count} {fault}' for fault, count in outcomes.items())}")
-        return "\n  ".join([self.model, *lines, *self.notes])
+        return "\n  ".join([self.model, *self.notes, *lines])
 
     def _confusion(self) -> dict[str, dict[str, int]]:
         judged = self.verdicts["windows"]
@@ -39,10 +43,11 @@ def assess(diagnoser: Diagnoser, spec: DataSpec) -> Assessment:
     manifest = diagnoser.manifest
     is_snapshot = isinstance(manifest.input, SnapshotInput)
     spec = spec.model_copy(update={"kind": manifest.input.kind})
-    scored, notes = [], []
-    for record in read_records(spec, progress=True):
+    scored: list[Scored] = []
+    notes: list[str] = []
+    for record in read_records(spec, notes, progress=True):
         try:
-            scored += score_records(diagnoser, [_in_model_terms(record, diagnoser)])
+            scored += score_records(diagnoser, [_in_model_terms(record, diagnoser, spec)])
         except InputError as error:
             if error.cause != "too_short":
                 raise TrainingError(f"{record.source}: {error}") from None
@@ -50,18 +55,25 @@ def assess(diagnoser: Diagnoser, spec: DataSpec) -> Assessment:
     if not scored:
         raise TrainingError(f"no recording is as long as a window of {diagnoser.name}")
     if foreign := sorted({record.label for record in scored} - {*manifest.classes, UNKNOWN}):
-        notes.append(f"The model has no class {', '.join(foreign)}, so every verdict on that counts as wrong.")
+        notes.append(
+            f"The model has no class {', '.join(foreign)}, so every verdict on that counts as wrong. Its classes are "
+            f"{', '.join(manifest.classes)}; a recipe's [data.labels] can rename yours."
+        )
     sizes = {"windows": 1} if is_snapshot else {"windows": 1, "recordings": None}
     verdicts = {name: judge(scored, manifest.classes, manifest.calibration, size) for name, size in sizes.items()}
     return Assessment(diagnoser.name, verdicts, notes)
 
 
-def _in_model_terms(record: Record, diagnoser: Diagnoser) -> Record:
-    """The model's channels by name where the record has them all, and its spelling of the label."""
+def _in_model_terms(record: Record, diagnoser: Diagnoser, spec: DataSpec) -> Record:
+    """The channels that `qdvmd diagnose` would take, and the model's spelling of the label."""
     manifest = diagnoser.manifest
-    present = [name.casefold() for name in record.channel_names]
-    wanted = [name.casefold() for name in manifest.input.channels]
-    if present != wanted and set(wanted) <= set(present) and not wanted[0].isdigit():
-        record = replace(record, samples=record.samples[[present.index(name) for name in wanted]])
+    wanted = manifest.input.channels
+    if not spec.channels:
+        columns = list(map(Column, record.channel_names, record.samples))
+        try:
+            chosen = select_channels(columns, (), len(wanted), telling_names(wanted))
+        except ContentError as error:
+            raise TrainingError(f"{record.source}: {error}") from None
+        record = replace(record, samples=record.samples[list(map(columns.index, chosen))])
     spelling = {name.casefold(): name for name in manifest.classes}
     return replace(record, label=spelling.get(record.label.casefold(), record.label))

@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 
 from qdvmd.bundle.schema import UNKNOWN, Calibration
 from qdvmd.diagnosis import Diagnoser
+from qdvmd.diagnosis.pooling import MOST_INDEPENDENT_WINDOWS
 from qdvmd_train.datasets import Record
 from qdvmd_train.evaluation import Scored, judge, score_records
 from qdvmd_train.recipe import Recipe
@@ -18,7 +19,7 @@ UNCALIBRATED = Calibration(
 )
 
 _MAX_WINDOWS = 4000
-_POOLED_WINDOWS = (2, 4, 8)
+_POOLED_WINDOWS = (2, 4, MOST_INDEPENDENT_WINDOWS)
 _FALSE_REFUSAL_SHARE = 0.001
 
 

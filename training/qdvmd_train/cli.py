@@ -58,7 +58,9 @@ def _data_overrides(
 @click.argument("data", type=Path)
 @option("--out", type=Path, required=True, metavar="DIR", help="The bundle's folder, whose name is the model's.")
 @data_options
-@option("--window", type=click.IntRange(min=16), help="Samples in a window; by default 512.")
+@option(
+    "--window", type=click.IntRange(min=16), help="Samples in a window; by default 512, or fewer in short recordings."
+)
 @option("--keep-level", is_flag=True, default=None, help="Take gain and offset as evidence.")
 @option("--test-group", "test_groups", multiple=True, metavar="NAME", help="Hold this group out as the test.")
 @option("--steps", type=click.IntRange(min=1), help="Training steps.")

@@ -15,7 +15,7 @@ from qdvmd_train.checks import make_checks
 from qdvmd_train.datasets import Dataset, Split, load_dataset, split_dataset
 from qdvmd_train.evaluation import judge, score_records
 from qdvmd_train.export import export_float, export_int8
-from qdvmd_train.inputs import choose_input, choose_window, fit_feature_scaling
+from qdvmd_train.inputs import DEFAULT_WINDOW, choose_input, choose_window, fit_feature_scaling
 from qdvmd_train.learning import Batch, Epoch, learn
 from qdvmd_train.networks import Shape, build_network, count_parameters
 from qdvmd_train.qipo import Search
@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 POOLED_WINDOWS = 4
 _VALIDATION_BATCHES = 8
 _INT8_BATCHES = 16
+_MOST_DOUBT = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +53,14 @@ class Fit:
 def fit(recipe: Recipe, folder: Path, *, progress: bool = True) -> Fit:
     """Nothing is written: `save_bundle` does that."""
     dataset = load_dataset(recipe.data, progress=progress)
+    logger.info("Classes: %s. Channels: %s.", ", ".join(dataset.classes), ", ".join(dataset.channel_names))
     window = choose_window(dataset, recipe)
+    if 1 < window < DEFAULT_WINDOW and not recipe.input.window:
+        dataset.notes.append(f"The window is only {window} samples, because a class's recordings are short.")
+    _warn(dataset.notes)
     split = split_dataset(dataset, recipe.split, window)
-    logger.info("%d recordings of %d classes. %s", len(dataset.records), len(dataset.classes), split.description)
-    for warning in (*dataset.notes, *split.warnings):
-        logger.warning("Warning: %s", warning)
+    logger.info("%s", split.description)
+    _warn(split.warnings)
     tested = final = train(recipe, dataset, split, folder, progress=progress)
 
     remark = ""
@@ -65,6 +69,7 @@ def fit(recipe: Recipe, folder: Path, *, progress: bool = True) -> Fit:
         logger.info("Training again, now on the held-out recordings too")
         everything = recipe.split.model_copy(update={"by": "time", "test": 0.0, "test_groups": ()})
         final = train(recipe, dataset, split_dataset(dataset, everything, window), folder, progress=progress)
+        final = replace(final, bundle=_with_doubt(final.bundle, tested))
         remark = " After scoring, the model was trained again on all recordings."
     return Fit(recipe, dataset, tested, with_scores(final.bundle, tested, remark), refitted)
 
@@ -147,6 +152,24 @@ def with_scores(bundle: Bundle, tested: Trained, remark: str = "") -> Bundle:
     scores = {name: score for name, score in scores.items() if score.total}
     provenance = {"split": tested.split.description + remark, "scores": scores}
     return _amend(bundle, training=bundle.manifest.training.model_copy(update=provenance))
+
+
+def _with_doubt(bundle: Bundle, tested: Trained) -> Bundle:
+    """No surer than `tested` was right on recordings new to it. Validation on known ones cannot show that."""
+    manifest, calibration = tested.bundle.manifest, bundle.manifest.calibration
+    records = [record for record in tested.split.test if record.label != UNKNOWN]
+    scored = score_records(Diagnoser(tested.bundle, precision="float32"), records)
+    judged = judge(scored, manifest.classes, manifest.calibration, None)
+    wrong_share = (judged.named & ~judged.right).sum() / (judged.named.sum() + 1)
+    # The floor is spread over all classes, so a part of it returns to the leading one.
+    floor = min(wrong_share / (1 - 1 / len(manifest.classes)), _MOST_DOUBT)
+    error_floor = round(max(float(floor), calibration.error_floor), 6)
+    return _amend(bundle, calibration=calibration.model_copy(update={"error_floor": error_floor}))
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        logger.warning("Warning: %s", warning)
 
 
 def _amend(bundle: Bundle, **entries: object) -> Bundle:

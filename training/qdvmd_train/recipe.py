@@ -53,8 +53,8 @@ class AugmentSpec(Section):
     """The share of windows that get no noise."""
     stretch: float = Field(0.02, ge=0, le=0.5)
     """The most that a window is sped up or slowed down."""
-    tilt_db: NonNegativeFloat = 6.0
-    """The size of a smooth random change to the spectrum, as another mounting would give."""
+    tilt_db: NonNegativeFloat | None = None
+    """A smooth random change to the spectrum, as another speed gives. By default 6, unless level is evidence."""
     flip: bool | None = None
     """Whether to invert half of the windows. By default yes, unless an offset is evidence."""
     gain_db: NonNegativeFloat = 0.1
@@ -102,10 +102,10 @@ class Recipe(Section):
 
     @property
     def augmentation(self) -> AugmentSpec:
-        """`augment`, with `flip` settled."""
-        if self.augment.flip is None:
-            return self.augment.model_copy(update={"flip": not self.input.keep_level})
-        return self.augment
+        """`augment`, with the defaults that depend on `input` settled."""
+        defaults = {"flip": False, "tilt_db": 0.0} if self.input.keep_level else {"flip": True, "tilt_db": 6.0}
+        unset = {name: value for name, value in defaults.items() if getattr(self.augment, name) is None}
+        return self.augment.model_copy(update=unset)
 
 
 def make_recipe(source: Path, overrides: dict[str, Any] | None = None, data_root: Path | None = None) -> Recipe:

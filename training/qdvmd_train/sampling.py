@@ -120,7 +120,7 @@ class Sampler:
         means = windows.mean(axis=2, keepdims=True)
         swings = windows - means
         if augment.tilt_db:
-            swings = to_waveforms(to_spectra(swings) * self._tilts(count))
+            swings = to_waveforms(to_spectra(swings) * self._tilts(count, augment.tilt_db))
 
         snr_db = random.uniform(*augment.snr_db, count)
         snr_db[unfamiliar] = random.uniform(*_UNFAMILIAR_SNR_DB, unfamiliar.sum())
@@ -136,10 +136,10 @@ class Sampler:
             disturbed[random.random(count) < 0.5] *= -1
         return disturbed
 
-    def _tilts(self, count: int) -> Float32s:
+    def _tilts(self, count: int, tilt_db: float) -> Float32s:
         """Smooth random gains over the spectrum, the same for all channels of a window."""
         terms = np.cos(np.outer(np.arange(1, _TILT_TERMS + 1), np.linspace(0, np.pi, self._window_samples)))
-        deviation_db = self._augment.tilt_db * np.sqrt(2 / _TILT_TERMS)
+        deviation_db = tilt_db * np.sqrt(2 / _TILT_TERMS)
         gains_db = self._random.normal(0, deviation_db, (count, _TILT_TERMS)) @ terms
         gains: Float32s = np.exp((gains_db * np.log(10) / 20).astype(np.float32))
         return gains[:, None]

@@ -104,7 +104,7 @@ class Calibration(Section):
 
     temperature: PositiveFloat
     pooling_exponent: NonNegativeFloat
-    """n windows count as n ** pooling_exponent independent ones."""
+    """n windows, up to eight, count as n ** pooling_exponent independent ones."""
     max_evidence_nats: PositiveFloat
     """The most that one window can say for or against anything."""
     error_floor: float = Field(ge=0, lt=1)

@@ -24,20 +24,29 @@ def simulate(fault: str, duration_s: float, sample_rate_hz: float, rpm: float, s
 
 @click.command()
 @click.argument("file", type=Path)
+@option("--model", metavar="NAME|DIR", help="Name it in the request, and take the channels in its order.")
 @rate_option
 @channel_option
-def to_json(file: Path, sample_rate_hz: float | None, channels: tuple[str, ...]) -> None:
+def to_json(file: Path, model: str | None, sample_rate_hz: float | None, channels: tuple[str, ...]) -> None:
     """Print a request with the samples of a recording."""
-    from qdvmd.diagnosis.files import NO_RATE
+    from qdvmd.bundle import find_bundle, load_bundle
+    from qdvmd.diagnosis.files import NO_RATE, read_for_model
     from qdvmd.recordings import read_recording
 
-    recording = read_recording(file, channels=channels, sample_rate_hz=sample_rate_hz)
-    if recording.sample_rate_hz is None:
-        raise RecordingError(file, NO_RATE)
-    _print_json(sample_rate_hz=recording.sample_rate_hz, samples=recording.samples.squeeze().copy())
+    if model is None:
+        # A request names no channels, so their order must come from the model or the user.
+        count = len(channels) or 1
+        recording = read_recording(file, channels=channels, channel_count=count, sample_rate_hz=sample_rate_hz)
+        if recording.sample_rate_hz is None:
+            raise RecordingError(file, NO_RATE)
+    else:
+        bundle = load_bundle(find_bundle(model))
+        model, recording = bundle.name, read_for_model(file, bundle.manifest.input, channels, sample_rate_hz)
+    _print_json(model=model, sample_rate_hz=recording.sample_rate_hz, samples=recording.samples.squeeze().copy())
 
 
 def _print_json(**request: object) -> None:
     import orjson
 
-    click.echo(orjson.dumps(request, option=orjson.OPT_SERIALIZE_NUMPY))
+    given = {name: value for name, value in request.items() if value is not None}
+    click.echo(orjson.dumps(given, option=orjson.OPT_SERIALIZE_NUMPY))

@@ -77,14 +77,14 @@ def read_for_model(
     *,
     max_samples: int | None = None,
 ) -> Recording:
-    """Several channels are taken by the model's names, or in the file's order if it has none of those."""
+    """Several channels are taken by the model's names, or in the file's order if it only numbers them."""
     if isinstance(model_input, WaveformInput):
         return _open_waveform(path, model_input, channels, sample_rate_hz, max_samples).load()
     return read_readings(
         path,
         channels=channels,
         channel_count=len(model_input.channels),
-        usual_names=_telling_names(model_input.channels),
+        usual_names=telling_names(model_input.channels),
         max_samples=max_samples,
     )
 
@@ -100,7 +100,7 @@ def _open_waveform(
         path,
         channels=channels,
         channel_count=len(model_input.channels),
-        usual_names=_telling_names(model_input.channels),
+        usual_names=telling_names(model_input.channels),
         sample_rate_hz=sample_rate_hz,
         max_samples=max_samples,
     )
@@ -109,7 +109,7 @@ def _open_waveform(
     return recording
 
 
-def _telling_names(names: list[str]) -> list[str]:
+def telling_names(names: list[str]) -> list[str]:
     """A number says nothing of a channel, and neither does a lone sensor's name on another machine."""
     return names if len(names) > 1 and not any(map(str.isdigit, names)) else []
 

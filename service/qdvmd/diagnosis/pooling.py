@@ -18,6 +18,9 @@ from qdvmd.dsp.samples import Float32s, Float64s, Floats
 # This many windows in a row, each sure of another outcome, are an event and not noise.
 _CHANGE_RUN = 4
 _SURE_NATS = 3.0
+_AGREEING_SHARE = 0.75
+# Windows of one recording share its errors, so calibration is fitted up to this many and more add no certainty.
+MOST_INDEPENDENT_WINDOWS = 8
 
 _Settings = tuple[float, float, float, float, float]
 
@@ -151,7 +154,7 @@ def _pool(
     elif unfamiliarity > 0 or 3 * familiar < counts[unknown]:
         outcome = unknown
     else:
-        _normalise_logs(support, familiar ** (pooling_exponent - 1))
+        _normalise_logs(support, min(familiar, MOST_INDEPENDENT_WINDOWS) ** pooling_exponent / familiar)
         outcome = int(np.argmax(support))
 
     change_window = _first_change(outcomes, sure, outcome)
@@ -159,7 +162,9 @@ def _pool(
     if outcome < classes:
         # Pooling takes the windows for views of one state. Where the state changes, give each its share of time.
         changes_class = _first_change(outcomes, sure & (outcomes < classes), outcome) >= 0
-        pooled = mean_probabilities / familiar if changes_class else np.exp(support)
+        # Nor can a long signal be sure of what so many of its windows deny.
+        is_split = familiar > 2 * MOST_INDEPENDENT_WINDOWS and counts[outcome] < _AGREEING_SHARE * familiar
+        pooled = mean_probabilities / familiar if changes_class or is_split else np.exp(support)
         probabilities = (1 - error_floor) * pooled + error_floor * probabilities
         outcome = int(np.argmax(probabilities))
         change_window = _first_change(outcomes, sure, outcome)

@@ -42,6 +42,11 @@ def words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
+def plain_name(name: str) -> str:
+    """One spelling for "Ia", "I_a" and "i A"."""
+    return "".join(words(name)) or name
+
+
 def own_name(name: str) -> str:
     """The name without the structs or groups that hold it."""
     return re.split(r"[./](?=.)", name)[-1]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from qdvmd.recordings.columns import Column, split_unit, words
+from qdvmd.recordings.columns import Column, plain_name, split_unit, words
 from qdvmd.recordings.problems import ContentError, listing
 
 Named = TypeVar("Named", bound=Column[Any])
@@ -23,9 +23,9 @@ def select_channels(
         needed += f" ({listing(usual_names)})" if usual_names else ""
         found = f"--channel names {len(chosen)}" if names else f"the file has {len(chosen)}"
         raise ContentError(f"{needed} and {found}; the choices for --channel are {_names(available)}")
-    if chosen is available and any(_matches(available, name) for name in usual_names):
+    if chosen is available and usual_names and not _are_in_order(available, usual_names):
         raise ContentError(
-            f"has only some of the channels {listing(usual_names)}; "
+            f"does not name all of the channels {listing(usual_names)}; "
             f"put {_names(available)} in that order with --channel"
         )
     return chosen
@@ -49,6 +49,12 @@ def _find(available: list[Named], name: str) -> Named:
     return found[0]
 
 
+def _are_in_order(available: list[Named], names: Sequence[str]) -> bool:
+    """Only where a place is all that the file tells, as with "2", "ch2" or "data[2]"."""
+    are_numbered = all(plain_name(channel.name)[-1:].isdigit() for channel in available)
+    return are_numbered and not any(_matches(available, name) for name in names)
+
+
 def _matches(available: list[Named], name: str) -> list[Named]:
     def padded(text: str) -> str:
         return f" {' '.join(words(text))} "
@@ -57,6 +63,7 @@ def _matches(available: list[Named], name: str) -> list[Named]:
         lambda channel: channel.name == name,
         lambda channel: (channel.name, channel.unit) == split_unit(name),
         lambda channel: channel.name.casefold() == name.casefold(),
+        lambda channel: plain_name(channel.name) == plain_name(name),
         lambda channel: padded(name) in padded(channel.name),
     ]
     return next((found for matches in from_strict_to_loose if (found := list(filter(matches, available)))), [])

@@ -6,14 +6,16 @@ from itertools import zip_longest
 from pathlib import Path, PureWindowsPath
 
 from qdvmd.errors import TrainingError
-from qdvmd.recordings import SUFFIXES, Table, read_recording
+from qdvmd.recordings import SUFFIXES, Column, Table, read_recording
 from qdvmd_train.datasets.labels import as_texts, group_column, label_columns, labels_of
 from qdvmd_train.datasets.records import Record
 from qdvmd_train.datasets.specs import DataSpec
 
 MANIFEST = "manifest.csv"
-FILE_COLUMNS = ("file", "filename", "path")
+FILE_COLUMNS = ("file", "filename", "file name", "file_name", "path")
 _RATE_COLUMNS = ("rate", "rate_hz", "sample_rate", "sample_rate_hz")
+_HZ_PER_UNIT = {"hz": 1, "1/s": 1, "s/s": 1, "sps": 1, "khz": 1e3, "ks/s": 1e3, "ksps": 1e3}
+_SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _CHANNEL_SEPARATOR = "+"
 
 
@@ -48,6 +50,7 @@ class Entry:
             rate_hz,
             names,
             recording.filled_samples,
+            units=recording.units,
         )
 
 
@@ -62,36 +65,49 @@ def listed_entries(folder: Path, spec: DataSpec) -> list[Entry]:
 def folder_entries(folder: Path) -> list[Entry]:
     entries = []
     for class_folder in sorted(path for path in folder.iterdir() if path.is_dir() and not _is_hidden(path)):
-        files = list(_recordings_in(class_folder))
+        files = [path for path in _files_in(class_folder) if path.suffix.lower() in SUFFIXES]
         if not files:
             raise TrainingError(f"{class_folder}: holds no recording; the kinds are {', '.join(SUFFIXES)}")
         entries += [Entry(folder, file.relative_to(folder).as_posix(), class_folder.name) for file in files]
     if not entries:
         raise TrainingError(f"{folder}: expected a folder for each class, or a {MANIFEST}; or name one labelled table")
+    if (classes := {entry.label.casefold() for entry in entries}) <= _SPLIT_NAMES:
+        raise TrainingError(
+            f"{folder}: {' and '.join(sorted(classes))} would be taken for classes; name the training folder, "
+            "and give the test folder to `qdvmd-train evaluate`"
+        )
     return entries
 
 
+def unused_files(folder: Path, entries: list[Entry]) -> list[str]:
+    used = {(entry.folder / entry.file).with_suffix("") for entry in entries}  # a COMTRADE pair is one recording
+    unused = (path for path in _files_in(folder) if path.with_suffix("") not in used and path.name.lower() != MANIFEST)
+    return [path.relative_to(folder).as_posix() for path in unused if path.suffix.lower() not in (".md", ".toml")]
+
+
 def manifest_entries(table: Table, spec: DataSpec) -> list[Entry]:
-    def cells(*names: str) -> list[str]:
-        column = next(filter(None, map(table.find, names)), None)
+    def cells(column: Column | None) -> list[str]:
         return as_texts(column).tolist() if column else [""] * table.row_count
 
     name = next((name for name in FILE_COLUMNS if name in table), None)
     if name is None:
         raise TrainingError(f"{table.path}: expected a column named file, got {', '.join(table.names[:30])}")
-    groups = group_column(table, spec)
+    rates = next(filter(None, map(table.find, _RATE_COLUMNS)), None)
+    rate_unit = (rates and rates.unit) or "Hz"
+    if rate_unit.lower() not in _HZ_PER_UNIT:
+        raise TrainingError(f"{table.path}: expected rates in Hz or kHz, got {rate_unit}")
     rows = zip(
         [str(file).strip() for file in table[name].tolist()],
         labels_of(table, label_columns(table, spec)).tolist(),
-        cells(groups.name) if groups else cells(),
-        cells(*_RATE_COLUMNS),
-        cells("channel"),
+        cells(group_column(table, spec)),
+        cells(rates),
+        cells(table.find("channel")),
         strict=True,
     )
     entries = []
     for number, (file, label, group, rate, channels) in enumerate(rows, start=1):
         try:
-            rate_hz = float(rate) if rate else None
+            rate_hz = float(rate) * _HZ_PER_UNIT[rate_unit.lower()] if rate else None
         except ValueError:
             raise TrainingError(f"{table.path}: data row {number}: expected a rate in Hz, got {rate!r}") from None
         if not file:
@@ -101,13 +117,13 @@ def manifest_entries(table: Table, spec: DataSpec) -> list[Entry]:
     return sorted(entries, key=lambda entry: (entry.label, entry.file))
 
 
-def _recordings_in(folder: Path) -> Iterator[Path]:
+def _files_in(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if _is_hidden(path) or path.stem.lower() in ("readme", "license", "notes"):
             continue
         if path.is_dir():
-            yield from _recordings_in(path)
-        elif path.suffix.lower() in SUFFIXES:
+            yield from _files_in(path)
+        else:
             yield path
 
 

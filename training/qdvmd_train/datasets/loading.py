@@ -11,6 +11,7 @@ from qdvmd.bundle.schema import NO_SIGNAL, UNKNOWN
 from qdvmd.dsp.resample import USABLE_BAND_PER_RATE, resample
 from qdvmd.errors import TrainingError
 from qdvmd.recordings import read_table
+from qdvmd.recordings.columns import plain_name
 from qdvmd_train.datasets.arrays import simulated_records, stacked_records
 from qdvmd_train.datasets.files import (
     FILE_COLUMNS,
@@ -18,20 +19,22 @@ from qdvmd_train.datasets.files import (
     folder_entries,
     listed_entries,
     manifest_entries,
+    unused_files,
 )
 from qdvmd_train.datasets.records import Dataset, Record
 from qdvmd_train.datasets.specs import DataSpec
 from qdvmd_train.datasets.tables import table_records
+from qdvmd_train.wording import some
 
 _SAME_RATE_SHARE = 1e-4
 
 
 def load_dataset(spec: DataSpec, *, progress: bool = False) -> Dataset:
-    records = [replace(record, samples=_as_float32(record)) for record in read_records(spec, progress=progress)]
-    notes = []
+    notes: list[str] = []
+    records = [replace(record, samples=_as_float32(record)) for record in read_records(spec, notes, progress=progress)]
     if filled := sum(record.filled_samples for record in records):
         notes.append(f"{filled} missing samples were filled from the one before.")
-    records = _without_copies(_align_channels(records), notes)
+    records = _without_copies(_align_channels(records, notes), notes)
     lowpass_hz = None
     if rates_hz := sorted({record.sample_rate_hz for record in records if record.sample_rate_hz}):
         for record in records:
@@ -51,17 +54,18 @@ def load_dataset(spec: DataSpec, *, progress: bool = False) -> Dataset:
     return dataset
 
 
-def read_records(spec: DataSpec, *, progress: bool = False) -> Iterator[Record]:
-    """Each as it was recorded, one at a time, under the recipe's names for the labels."""
-    for record in _read(spec, progress):
+def read_records(spec: DataSpec, notes: list[str], *, progress: bool = False) -> Iterator[Record]:
+    """Each as it was recorded, under the recipe's names for the labels. What is left out goes into `notes`."""
+    spellings = {UNKNOWN: UNKNOWN}
+    for record in _read(spec, notes, progress):
         label = spec.labels.get(record.label, record.label)
         if label.casefold() == NO_SIGNAL:
             raise TrainingError(f"{record.source}: {NO_SIGNAL} is a verdict of its own, and cannot be a class")
         if label:
-            yield replace(record, label=UNKNOWN if label.casefold() == UNKNOWN else label)
+            yield replace(record, label=spellings.setdefault(label.casefold(), label))
 
 
-def _read(spec: DataSpec, progress: bool) -> Iterable[Record]:
+def _read(spec: DataSpec, notes: list[str], progress: bool) -> Iterable[Record]:
     if spec.simulation:
         return simulated_records(spec.simulation)
     path = spec.path
@@ -73,12 +77,15 @@ def _read(spec: DataSpec, progress: bool) -> Iterable[Record]:
     elif path.is_dir():
         manifest = next((file for file in path.iterdir() if file.name.lower() == MANIFEST), None)
         entries = manifest_entries(read_table(manifest), spec) if manifest else folder_entries(path)
+        if unused := unused_files(path, entries):
+            why = f"{MANIFEST} does not list them" if manifest else "they are in no class folder, or of another format"
+            notes.append(f"Left out, as {why}: {some(unused)}.")
     elif path.suffix.lower() == ".npz":
         return stacked_records(path, spec)
     else:
         table = read_table(path)
         if path.name.lower() != MANIFEST and not any(name in table for name in FILE_COLUMNS):
-            return table_records(table, spec)
+            return table_records(table, spec, notes)
         entries = manifest_entries(table, spec)
     return (entry.read(spec) for entry in tqdm(entries, "Reading", unit="file", disable=None if progress else True))
 
@@ -89,23 +96,34 @@ def _as_float32(record: Record) -> np.ndarray:
     return np.ascontiguousarray(record.samples, np.float32)
 
 
-def _align_channels(records: list[Record]) -> list[Record]:
+def _align_channels(records: list[Record], notes: list[str]) -> list[Record]:
     """By name where two files both have names, since columns get reordered; else by position."""
     first = next((record for record in records if _is_named(record)), records[0] if records else None)
     if first is None:
         return []
-    wanted = [name.casefold() for name in first.channel_names]
+    wanted = list(map(plain_name, first.channel_names))
     aligned = []
+    units: dict[int, dict[str, str]] = {}
     for record in records:
-        names = [name.casefold() for name in record.channel_names]
+        names, order = list(map(plain_name, record.channel_names)), list(range(len(wanted)))
         if names != wanted and sorted(names) == sorted(wanted):
-            record = replace(record, samples=record.samples[[names.index(name) for name in wanted]])
+            order = [names.index(name) for name in wanted]
         elif len(names) != len(wanted) or (names != wanted and len(names) > 1 and _is_named(record)):
             raise TrainingError(
                 f"{record.source} has the channels {', '.join(record.channel_names)}, but {first.source} has "
-                f"{', '.join(first.channel_names)}; choose those that all files share with --channel"
+                f"{', '.join(first.channel_names)}; name them alike, or choose those that all share with --channel"
             )
-        aligned.append(replace(record, channel_names=first.channel_names))
+        for channel, place in enumerate(order):
+            if record.units and (unit := record.units[place]):
+                units.setdefault(channel, {})[unit.casefold()] = f"{unit} in {record.source}"
+        samples = record.samples if order == sorted(order) else record.samples[order]
+        aligned.append(replace(record, samples=samples, channel_names=first.channel_names))
+    for channel, found in units.items():
+        if len(found) > 1:
+            notes.append(f"{first.channel_names[channel]} is in {some(list(found.values()))}; none was converted.")
+    lone_names = {plain_name(r.channel_names[0]): r.channel_names[0] for r in records if _is_named(r)}
+    if len(wanted) == 1 and len(lone_names) > 1:
+        notes.append(f"These were all taken for the same sensor: {some(list(lone_names.values()))}.")
     return aligned
 
 

@@ -26,6 +26,7 @@ class Record:
     filled_samples: int = 0
     rows: NDArray[np.intp] | None = None
     """Where rows are independent of their neighbours, each one's place in its table."""
+    units: tuple[str | None, ...] = ()
 
     @property
     def length(self) -> int:

@@ -11,8 +11,7 @@ from qdvmd.bundle.schema import UNKNOWN
 from qdvmd.errors import TrainingError
 from qdvmd_train.datasets.records import Dataset, Record
 from qdvmd_train.datasets.specs import SplitSpec
-
-_MOST_NAMED = 6
+from qdvmd_train.wording import some
 
 
 @dataclass(eq=False)
@@ -39,11 +38,13 @@ def split_dataset(dataset: Dataset, spec: SplitSpec, window: int) -> Split:
         split = _by_group_or_time(records, spec, window, may_hold_out=by == "group")
 
     if short := [record.source for record in dataset.records if record.length < window]:
-        split.warnings.append(f"Left out, as shorter than a window of {window}: {_some(short)}.")
+        split.warnings.append(f"Left out, as shorter than a window of {window}: {some(short)}.")
     for name in dataset.classes:
         if not all(any(record.label == name for record in part) for part in (split.train, split.validation)):
-            cure = "record more, or choose a shorter --window" if window > 1 else "it needs more rows"
-            raise TrainingError(f"there is too little of the class {name!r} to train and validate on: {cure}")
+            lengths = [record.length for record in dataset.records if record.label == name]
+            found = f"{sum(lengths)} rows" if window == 1 else f"{len(lengths)} x at most {max(lengths)} samples"
+            needed = "more" if window == 1 else f"a few windows of {window} (--window takes 16 or more)"
+            raise TrainingError(f"the class {name!r} has {found}, and needs {needed} to train and validate on")
     return split
 
 
@@ -51,7 +52,7 @@ def _by_group_or_time(records: list[Record], spec: SplitSpec, window: int, *, ma
     random = np.random.default_rng(spec.seed)
     test_groups = set(spec.test_groups)
     if missing := test_groups - {record.group for record in records}:
-        raise TrainingError(f"no recording is in the group {min(missing)!r}; there are {_some(_groups(records))}")
+        raise TrainingError(f"no recording is in the group {min(missing)!r}; there are {some(_groups(records))}")
     if may_hold_out and spec.test and not test_groups:
         test_groups = _choose_groups(records, spec.test, random, leave=1)
     rest = [record for record in records if record.group not in test_groups]
@@ -71,11 +72,11 @@ def _by_group_or_time(records: list[Record], spec: SplitSpec, window: int, *, ma
     in_time = f"the last {spec.test:.0%} is the test, and the {spec.validation:.0%} before it validates"
     split.description = f"Split by time: of each recording, {in_time}."
     if test_groups:
-        split.description = f"Split by recording or group; the test is {_some(_groups(split.test))}."
-        split.description += f" For {_some(by_time)}, {in_time}." if by_time else ""
+        split.description = f"Split by recording or group; the test is {some(_groups(split.test))}."
+        split.description += f" For {some(by_time)}, {in_time}." if by_time else ""
     if lonely := [label for label in by_time if len(_groups(r for r in records if r.label == label)) == 1]:
         split.warnings.append(
-            f"Only one recording of {_some(lonely)}. The model may have learned that recording and not the "
+            f"Only one recording of {some(lonely)}. The model may have learned that recording and not the "
             "fault, and a test on its later part cannot tell: record each class again, on another day."
         )
     return split
@@ -177,8 +178,3 @@ def _by_label(records: Iterable[Record]) -> dict[str, list[Record]]:
 
 def _groups(records: Iterable[Record]) -> list[str]:
     return list(dict.fromkeys(record.group for record in records))
-
-
-def _some(names: Sequence[str]) -> str:
-    rest = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + rest

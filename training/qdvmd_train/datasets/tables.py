@@ -1,5 +1,6 @@
 """A data set in one labelled table: a time series, or snapshots whose rows stand alone."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -17,6 +18,7 @@ from qdvmd.recordings.rates import settle_rate
 from qdvmd_train.datasets.labels import Texts, as_texts, column_named, group_column, label_columns, labels_of
 from qdvmd_train.datasets.records import Record
 from qdvmd_train.datasets.specs import DataSpec
+from qdvmd_train.wording import some
 
 _SHORTEST_WINDOW = 16
 _LAGS = 32
@@ -24,7 +26,7 @@ _GLANCE_ROWS = 20_000
 _WITHOUT_NUMBER_MARKS = str.maketrans("", "", "+-.,eE")
 
 
-def table_records(table: Table, spec: DataSpec) -> list[Record]:
+def table_records(table: Table, spec: DataSpec, notes: list[str]) -> list[Record]:
     labelling, grouping = label_columns(table, spec), group_column(table, spec)
     labels = labels_of(table, labelling)
     groups = as_texts(grouping) if grouping else np.full(table.row_count, "")
@@ -33,6 +35,9 @@ def table_records(table: Table, spec: DataSpec) -> list[Record]:
     longest = slice(*max(pairwise(bounds), key=lambda run: run[1] - run[0]))
     signals = _signal_columns(table, spec, [*labelling, *filter(None, [grouping])], longest)
     names = tuple(column.name for column in signals)
+    others = [column for column in table.columns if column not in (*signals, *labelling, grouping)]
+    if not spec.channels and (left_out := [column.name for column in others if not is_time_column(column)]):
+        notes.append(f"Not taken for readings: {some(left_out)}. --channel names the columns to take.")
     samples = np.array([column.values for column in signals], np.float64)
 
     shuffled = table.row_count / (len(bounds) - 1) < _SHORTEST_WINDOW
@@ -45,8 +50,10 @@ def table_records(table: Table, spec: DataSpec) -> list[Record]:
         return list(_snapshots(table, samples, names, labels, groups, independent))
 
     records = []
+    short_rows: Counter[str] = Counter()
     for start, stop in pairwise(bounds):
         if stop - start < _SHORTEST_WINDOW:
+            short_rows[str(labels[start])] += stop - start
             continue
         with reported_for(table.path):
             run, filled = fill_gaps(samples[:, start:stop].copy(), names)
@@ -62,6 +69,9 @@ def table_records(table: Table, spec: DataSpec) -> list[Record]:
             f"{table.path}: the label {min(lost)!r} never lasts {_SHORTEST_WINDOW} rows, which is too few for "
             "a window; give --snapshot to judge each row alone"
         )
+    if short_rows:
+        counts = [f"{rows} rows of {label}" for label, rows in short_rows.items()]
+        notes.append(f"Left out, in runs of under {_SHORTEST_WINDOW} rows: {some(counts)}. --snapshot uses every row.")
     return sorted(records, key=lambda record: record.label)
 
 

@@ -28,6 +28,7 @@ _UNIT = re.compile(
     r"(?i:sec|seconds?|volts?|amps?|amperes?|rpm|counts?|deg ?C?|bar|psi|ips|dB|pu|units?)"
 )
 # With its unit, or in the brackets that a spreadsheet may show for a minus sign.
+_LABEL_NOT_NUMBER = re.compile(r"none|\d+\.\d*[1-9]0+", re.IGNORECASE)  # no fault; or code 1.10, which is not 1.1
 _DRESSED_NUMBER = re.compile(r"[-+(]?\d*[.,]\d+(e[-+]?\d+)? ?[^\d\s.,_][^\s._]{0,6}", re.IGNORECASE)
 _MAX_COLUMNS = 10_000
 _COMMENT_MARK = re.compile(r"^\s*(#+ *(?=[^\s,;|])|% +|// *)")
@@ -211,4 +212,6 @@ def _field(position: int, header: Row | None, units: Row | None, cells: list[str
     # A stray word among measurements is an error to report; among labels it makes them all text.
     needed_share = 1.0 if is_label_name(name) else 0.9 if is_list else 0.5
     is_numeric = numbers >= needed_share * len(present) and (bool(present) or not (is_list and name))
+    if is_label_name(name) and any(map(_LABEL_NOT_NUMBER.fullmatch, cells)):
+        is_numeric = False
     return Field(name or None, unit or cell_of(units).strip("()[]- ") or None, is_numeric)

@@ -47,9 +47,10 @@ footprint: .venv/.dev
 check-image check-arm: check-%: .venv/.dev
 	$(BIN)/python -m scripts.check_$*
 
+# MLServer's workers fail on a later uvloop.
 .venv/tools/rivals: | .venv/pyvenv.cfg
 	$(PYTHON) -m venv $@
-	$@/bin/pip install --quiet --editable . litserve==0.2.19 mlserver==1.7.1
+	$@/bin/pip install --quiet --editable . litserve==0.2.19 mlserver==1.7.1 'uvloop<0.22'
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "qdvmd needs Python 3.11 or later: set PYTHON")'

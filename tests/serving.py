@@ -1,6 +1,7 @@
 """A real `qdvmd serve`, in a process of its own."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -49,7 +50,7 @@ def running(command, port, env=None, probe="/readyz"):
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
         variables = {name: value for name, value in os.environ.items() if not name.startswith("QDVMD_")}
         variables |= {"XDG_STATE_HOME": folder, **{name: str(value) for name, value in (env or {}).items()}}
-        process = subprocess.Popen(list(map(str, command)), env=variables, stdout=log, stderr=log)
+        process = subprocess.Popen(list(map(str, command)), env=variables, stdout=log, stderr=log, process_group=0)
         try:
             service = Running(process, port, Path(log.name))
             _wait_until_ready(service, probe)
@@ -58,7 +59,8 @@ def running(command, port, env=None, probe="/readyz"):
             process.terminate()
             with suppress(subprocess.TimeoutExpired):
                 process.wait(40)
-            process.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)  # with any workers that it left
             process.wait()
 
 

@@ -36,7 +36,7 @@ def post(url, cases, seconds=5, connections=1, threads=1):
 def warm_and_post(url, bodies, connections=1, expected=ANY_VERDICT):
     """The middle of three runs. Every reply must be a verdict."""
     cases = [(expected, body) for body in bodies]
-    runs = [post(url, cases, seconds, connections) for seconds in (2, 4, 4, 4)][1:]
+    runs = [post(url, cases, seconds, connections) for seconds in (2, 3, 3, 3)][1:]
     if any(run.wrong or run.refused or run.failed for run in runs):
         raise RuntimeError(f"{url} did not answer every request: {runs}")
     return sorted(runs, key=lambda run: run.per_second)[1]

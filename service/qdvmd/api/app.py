@@ -49,14 +49,13 @@ def create_app(models: Models, access: Access | None = None, plant_settings: Pla
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # /metrics is the one way out
         lifespan=lifespan,
     )
     app.state.service, app.state.plant = service, plant
-    app.add_middleware(Gate, access=access or Access(), metrics=metrics)
-    # First in the table, which is searched in order.
-    app.router.routes[:0] = [
-        Route(route.path, SignalEndpoint(route, service), methods=["POST"]) for route in SIGNAL_ROUTES
-    ]
+    endpoints = {route.path: SignalEndpoint(route, service) for route in SIGNAL_ROUTES}
+    app.add_middleware(Gate, access=access or Access(), metrics=metrics, shortcuts=endpoints)
+    app.router.routes += [Route(path, endpoint, methods=["POST"]) for path, endpoint in endpoints.items()]
     add_v2_routes(app, service)
     app.include_router(plant.router)
     _add_service_routes(app, service)

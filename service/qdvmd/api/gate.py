@@ -27,10 +27,14 @@ _INFLATE_STEP_BYTES = 256 * 1024
 
 
 class Gate:
-    """Leaves the whole, inflated body in `scope["body"]`, and the headers by name in `scope["header_of"]`."""
+    """Leaves the whole, inflated body in `scope["body"]`, and the headers by name in `scope["header_of"]`.
 
-    def __init__(self, app: ASGIApp, access: Access, metrics: Metrics) -> None:
+    A POST to one of the `shortcuts` goes straight to its endpoint, past the framework's layers and its router.
+    """
+
+    def __init__(self, app: ASGIApp, access: Access, metrics: Metrics, shortcuts: Mapping[str, ASGIApp]) -> None:
         self._app = app
+        self._shortcuts = shortcuts
         self._access = access
         self._metrics = metrics
         self._queued_requests = 0
@@ -66,9 +70,10 @@ class Gate:
             unread = False
             return {"type": "http.request", "body": bytes(scope["body"])}
 
+        app = self._shortcuts.get(scope["path"], self._app) if scope["method"] == "POST" else self._app
         self._queued_requests += 1
         try:
-            await self._app(scope, replay, send)
+            await app(scope, replay, send)
         finally:
             self._queued_requests -= 1
 

@@ -20,7 +20,7 @@ Arguments = TypeVarTuple("Arguments")
 
 _QUICK_BODY_BYTES = 16 * 1024
 _QUICK_SAMPLES = 4096
-_WINDOWS_WORTH_A_THREAD = 4
+_WINDOWS_WORTH_A_THREAD = 16  # for fewer, passing the GIL to and fro costs more than a second core gains
 _POOL_NICENESS = 10
 
 _Waiting = tuple[Windows, Stopwatch, "asyncio.Future[Evidence]"]

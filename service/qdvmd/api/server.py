@@ -1,10 +1,13 @@
 """The application on a socket: uvicorn, with a limit on slow clients and a signal to reload."""
 
+import asyncio
 import gc
 import signal
+import socket
 import sys
 import threading
-from asyncio import Transport
+from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
 
 import uvicorn
@@ -17,8 +20,9 @@ MIN_BYTES_PER_S = 8 * 1024
 KEEP_ALIVE_S = 75
 SHUTDOWN_S = 30
 
-# By default a thread that wants the GIL waits 5 ms for it, which is as long as fifty windows take.
-_GIL_SWITCH_S = 2e-4
+# By default a thread that wants the GIL waits 5 ms for it, which is as long as twenty windows take.
+_GIL_SWITCH_S = 5e-5
+_ACCEPT_EVERY_S = 0.1
 
 
 def run_server(app: FastAPI, host: str, port: int) -> None:
@@ -30,7 +34,7 @@ def run_server(app: FastAPI, host: str, port: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     sys.setswitchinterval(_GIL_SWITCH_S)
     gc.freeze()  # a full collection would otherwise walk every import, in the middle of a request
-    uvicorn.run(
+    config = uvicorn.Config(
         app,
         host=host,
         port=port,
@@ -43,12 +47,46 @@ def run_server(app: FastAPI, host: str, port: int) -> None:
         timeout_keep_alive=KEEP_ALIVE_S,
         timeout_graceful_shutdown=SHUTDOWN_S,
     )
+    with suppress(KeyboardInterrupt):
+        EagerServer(config).run()
+
+
+class EagerServer(uvicorn.Server):
+    """uvloop accepts one connection a turn, so in overload a probe would queue for minutes. This takes them all."""
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._accepting = [
+            asyncio.create_task(self._accept_from(socket.socket(fileno=socket.dup(listener.fileno()))))
+            for server in self.servers
+            for listener in server.sockets
+        ]
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for task in self._accepting:
+            task.cancel()
+        await asyncio.gather(*self._accepting, return_exceptions=True)
+        await super().shutdown(sockets)
+
+    async def _accept_from(self, listener: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        make_protocol = partial(PatientProtocol, self.config, self.server_state, self.lifespan.state)
+        with listener:
+            listener.setblocking(False)
+            while True:
+                await asyncio.sleep(_ACCEPT_EVERY_S)
+                waiting = []
+                with suppress(OSError):  # none is left, or no file descriptor is
+                    while True:
+                        waiting.append(listener.accept()[0])
+                adoptions = (loop.connect_accepted_socket(make_protocol, connection) for connection in waiting)
+                await asyncio.gather(*adoptions, return_exceptions=True)
 
 
 class PatientProtocol(HttpToolsProtocol):
     """uvicorn alone would wait for ever on a request that trickles or stops, and take headers of any size."""
 
-    def connection_made(self, transport: Transport) -> None:  # type: ignore[override]
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._in_head = True
         self._request_bytes = self._unsent_bytes = 0

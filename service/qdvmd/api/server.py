@@ -9,6 +9,7 @@ import threading
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
@@ -98,7 +99,7 @@ class PatientProtocol(HttpToolsProtocol):
         self._watchdog.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: Any) -> None:  # bytes, or from later uvicorns a memoryview
         self._heard_s = self.loop.time()
         self._began_s = self._began_s or self._heard_s
         self._request_bytes += len(data)

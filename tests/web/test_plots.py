@@ -38,7 +38,7 @@ def test_the_spectrum_of_noise_is_scipys():
 def test_rows_along_a_table_are_never_pooled(monkeypatch, most_rows):
     monkeypatch.setattr(plots, "_MOST_ROWS", most_rows)
     diagnoser = Diagnoser.load("drivetrain")
-    rows = np.random.default_rng(0).uniform(size=(len(diagnoser.manifest.input.channels), 50))
+    rows = np.resize(diagnoser.bundle.checks.windows[1:], (50, len(diagnoser.manifest.input.channels))).T
     evidence = diagnoser.score(diagnoser.prepare(rows, None, {}, Stopwatch()).windows)
     timeline = plots.verdicts_along(diagnoser, evidence)
     assert timeline.faults == [diagnoser.diagnose(row).fault for row in rows.T[:: timeline.step_windows]]

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.tables import print_row
 from benchmarks.writers import WRITERS
 from qdvmd import Diagnoser, read_recording
 from qdvmd.diagnosis.crew import Crew
@@ -72,12 +73,8 @@ def _speed(cost: Cost, signal_s: float) -> str:
     return f"{signal_s / cost.seconds:.0f} x, {cost.peak_mb:.0f} MB"
 
 
-def _row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
 def print_formats(bench: Bench, formats: Sequence[str], hour_formats: Sequence[str]) -> None:
-    _row(
+    print_row(
         "File",
         "Read a window",
         "a second",
@@ -87,7 +84,7 @@ def print_formats(bench: Bench, formats: Sequence[str], hour_formats: Sequence[s
         "6 minutes",
         "an hour",
     )
-    _row(*["---"] * 8)
+    print_row(*["---"] * 8)
     for name in formats:
         reads, commands = [], []
         for seconds in (WINDOW_S, 1):
@@ -101,22 +98,22 @@ def print_formats(bench: Bench, formats: Sequence[str], hour_formats: Sequence[s
         if name in hour_formats:
             with bench.file(name, HOUR_S) as path:
                 hour = _speed(bench.diagnose(path), HOUR_S)
-        _row(f"`{name}`", *reads, *commands, hour)
+        print_row(f"`{name}`", *reads, *commands, hour)
 
 
 def print_commands(bench: Bench, compares_cores: bool) -> None:
-    _row("Command", "Result")
-    _row("---", "---")
-    _row("`qdvmd --help`", f"{min(bench.command(['--help']).seconds for _ in range(5)):.2f} s")
+    print_row("Command", "Result")
+    print_row("---", "---")
+    print_row("`qdvmd --help`", f"{min(bench.command(['--help']).seconds for _ in range(5)):.2f} s")
     with bench.file(STREAMED[0], 1) as path:
-        _row("`qdvmd diagnose` on a second of WAV", f"{min(bench.diagnose(path) for _ in range(5))[0]:.2f} s")
+        print_row("`qdvmd diagnose` on a second of WAV", f"{min(bench.diagnose(path) for _ in range(5))[0]:.2f} s")
     with bench.file(STREAMED[0], HOUR_S) as path:
         physical = bench.diagnose(path, "--rpm", 1797, "--bearing", 6205, "--unit", "g")
-        _row("An hour of WAV with envelope and severity", _speed(physical, HOUR_S))
+        print_row("An hour of WAV with envelope and severity", _speed(physical, HOUR_S))
         if compares_cores:
             gain = bench.diagnose(path).seconds / bench.diagnose(path, cores=2).seconds
-            _row("An hour of WAV, two cores against one", f"{gain:.2f} times")
-            _row("The same, without start-up", f"{_loaded_s(path, 1) / _loaded_s(path, 2):.2f} times")
+            print_row("An hour of WAV, two cores against one", f"{gain:.2f} times")
+            print_row("The same, without start-up", f"{_loaded_s(path, 1) / _loaded_s(path, 2):.2f} times")
 
 
 def _loaded_s(path: Path, threads: int) -> float:

@@ -16,6 +16,7 @@ from benchmarks.monitoring_crashes import crash_repeatedly
 from benchmarks.monitoring_months import watch_month
 from benchmarks.monitoring_rigs import RATES_HZ, watch_rig
 from benchmarks.monitoring_speed import AXES, chunk_costs, one_core_service, plant_cost
+from benchmarks.tables import print_row
 
 KILLS = 50
 SEEDS = range(100, 103)  # the thresholds were set on seeds under 100
@@ -29,7 +30,7 @@ def rigs(data: Path, _: Path) -> None:
         windows = f"{found.windows_over_threshold} of {found.healthy_windows}"
         faults = f"{found.fault_records - len(found.missed)} of {found.fault_records} {' '.join(found.missed)}"
         times = (f"{found.learned_s:g} s", f"{found.healthy_s} s")
-        _row(rig, equal_rms, bearing, *times, found.false_alarms, windows, faults)
+        print_row(rig, equal_rms, bearing, *times, found.false_alarms, windows, faults)
 
 
 def months(*_: Path) -> None:
@@ -43,7 +44,7 @@ def months(*_: Path) -> None:
             f"day {median(month.first_day(level) for month in failing if level in month.states):.0f}"
             for level in ("warning", "danger")
         )
-        _row(
+        print_row(
             reports_speed,
             bearing,
             f"{sum(len(month.alarms) for month in healthy)} alarms in {len(healthy)}",
@@ -58,30 +59,26 @@ def speed(_: Path, folder: Path) -> None:
     with one_core_service(folder) as bench:
         for interface in ("HTTP binary", "MQTT"):
             cost = plant_cost(bench, interface)
-            _row(interface, f"{cost.wall_s:.2f} s", f"{cost.cpu_s:.2f} s")
+            print_row(interface, f"{cost.wall_s:.2f} s", f"{cost.cpu_s:.2f} s")
 
 
 def interfaces(_: Path, folder: Path) -> None:
     _head("Interface", "Samples", "Wall", "The service's CPU")
     with one_core_service(folder) as bench:
         for interface, length, cost in chunk_costs(bench, folder):
-            _row(interface, f"{length:,}", f"{1e3 * cost.wall_s:,.2f} ms", f"{1e3 * cost.cpu_s:,.2f} ms")
+            print_row(interface, f"{length:,}", f"{1e3 * cost.wall_s:,.2f} ms", f"{1e3 * cost.cpu_s:,.2f} ms")
 
 
 def crashes(_: Path, folder: Path) -> None:
     _head("Kills", "Inside a transaction", "Writes and alarms confirmed", "Lost")
     found = crash_repeatedly(folder, KILLS)
-    _row(KILLS, found.torn_transactions, found.confirmed, sorted(found.lost) or "none")
+    print_row(KILLS, found.torn_transactions, found.confirmed, sorted(found.lost) or "none")
 
 
 def _head(*names: str) -> None:
     print()
-    _row(*names)
-    _row(*["---"] * len(names))
-
-
-def _row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+    print_row(*names)
+    print_row(*["---"] * len(names))
 
 
 def main() -> None:

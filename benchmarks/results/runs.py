@@ -7,12 +7,12 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.results.tasks import ROOT, known
+from benchmarks.results.tasks import ROOT
 from qdvmd import Diagnoser
 from qdvmd.bundle import save_bundle
 from qdvmd.bundle.schema import NO_SIGNAL, UNKNOWN
 from qdvmd_train import qipo
-from qdvmd_train.datasets import load_dataset
+from qdvmd_train.datasets import known, load_dataset
 from qdvmd_train.evaluation import Judged, judge, score_records
 from qdvmd_train.fitting import train, with_scores
 from qdvmd_train.inputs import choose_window

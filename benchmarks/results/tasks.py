@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from qdvmd.bundle.schema import UNKNOWN
 from qdvmd_train.datasets import Split, split_dataset
 from qdvmd_train.recipe import make_recipe
 
@@ -98,10 +97,6 @@ def contiguous_folds(dataset, spec, window):
         rest = [record for record in dataset.records if record not in test]
         folds.append(_trained_on(rest, spec, window, dataset, test))
     return folds
-
-
-def known(records):
-    return [record for record in records if record.label != UNKNOWN]
 
 
 # For another load or bearing, the recipe's heavy noise gives way to changes of speed and spectrum.

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp
 
-from qdvmd.bundle.schema import UNKNOWN, Calibration
+from qdvmd.bundle.schema import Calibration
 from qdvmd.diagnosis import Diagnoser
 from qdvmd.diagnosis.pooling import MOST_INDEPENDENT_WINDOWS
-from qdvmd_train.datasets import Record
+from qdvmd_train.datasets import Record, known
 from qdvmd_train.evaluation import Scored, judge, score_records
 from qdvmd_train.recipe import Recipe
 
@@ -27,7 +27,7 @@ def calibrate(diagnoser: Diagnoser, validation: Sequence[Record], recipe: Recipe
     """Validation windows are judged clean, and with noise over the range that the model was trained for."""
     augment = recipe.augment
     classes, window = diagnoser.manifest.classes, diagnoser.manifest.input.window_samples
-    records = [record for record in validation if record.label != UNKNOWN]
+    records = known(validation)
     most_samples = max(_MAX_WINDOWS // len(records), max(_POOLED_WINDOWS)) * window
     records = [replace(record, samples=record.samples[:, :most_samples]) for record in records]
     separate_windows = sum(record.samples.shape[1] // window for record in records)

@@ -2,18 +2,19 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import torch
 
 from qdvmd.bundle import Bundle
-from qdvmd.bundle.schema import UNKNOWN, Manifest, Precision, Provenance, WaveformInput
+from qdvmd.bundle.schema import Manifest, Precision, Provenance, WaveformInput
 from qdvmd.diagnosis import Diagnoser
 from qdvmd.diagnosis.front_end import FrontEnd
 from qdvmd_train.calibration import UNCALIBRATED, calibrate
 from qdvmd_train.checks import make_checks
-from qdvmd_train.datasets import Dataset, Split, load_dataset, split_dataset
-from qdvmd_train.evaluation import judge, score_records
+from qdvmd_train.datasets import Dataset, Split, known, load_dataset, split_dataset
+from qdvmd_train.evaluation import Scored, judge, score_records
 from qdvmd_train.export import export_float, export_int8
 from qdvmd_train.inputs import DEFAULT_WINDOW, choose_input, choose_window, fit_feature_scaling
 from qdvmd_train.learning import Batch, Epoch, learn
@@ -38,6 +39,14 @@ class Trained:
     split: Split
     history: list[Epoch]
     search: Search | None
+
+    @cached_property
+    def test_evidence(self) -> dict[Precision, list[Scored]]:
+        records = known(self.split.test)
+        return {
+            precision: score_records(Diagnoser(self.bundle, precision=precision), records)
+            for precision in self.bundle.networks
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +147,6 @@ def train(
 def with_scores(bundle: Bundle, tested: Trained, remark: str = "") -> Bundle:
     """`bundle`, stating how `tested` was split and how it did."""
     manifest = tested.bundle.manifest
-    records = [record for record in tested.split.test if record.label != UNKNOWN]
     conditions: list[tuple[str, Precision, int]] = [
         ("one_window", "float32", 1),
         ("one_window_int8", "int8", 1),
@@ -147,8 +155,7 @@ def with_scores(bundle: Bundle, tested: Trained, remark: str = "") -> Bundle:
         conditions.append(("four_windows", "float32", POOLED_WINDOWS))
     scores = {}
     for name, precision, windows in conditions:
-        scored = score_records(Diagnoser(tested.bundle, precision=precision), records)
-        scores[name] = judge(scored, manifest.classes, manifest.calibration, windows).score()
+        scores[name] = judge(tested.test_evidence[precision], manifest.classes, manifest.calibration, windows).score()
     scores = {name: score for name, score in scores.items() if score.total}
     provenance = {"split": tested.split.description + remark, "scores": scores}
     return _amend(bundle, training=bundle.manifest.training.model_copy(update=provenance))
@@ -157,9 +164,7 @@ def with_scores(bundle: Bundle, tested: Trained, remark: str = "") -> Bundle:
 def _with_doubt(bundle: Bundle, tested: Trained) -> Bundle:
     """No surer than `tested` was right on recordings new to it. Validation on known ones cannot show that."""
     manifest, calibration = tested.bundle.manifest, bundle.manifest.calibration
-    records = [record for record in tested.split.test if record.label != UNKNOWN]
-    scored = score_records(Diagnoser(tested.bundle, precision="float32"), records)
-    judged = judge(scored, manifest.classes, manifest.calibration, None)
+    judged = judge(tested.test_evidence["float32"], manifest.classes, manifest.calibration, None)
     wrong_share = (judged.named & ~judged.right).sum() / (judged.named.sum() + 1)
     # The floor is spread over all classes, so a part of it returns to the leading one.
     floor = min(wrong_share / (1 - 1 / len(manifest.classes)), _MOST_DOUBT)

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from qdvmd.bundle.schema import (
-    UNKNOWN,
     FeatureScaling,
     QuantileMap,
     SnapshotInput,
@@ -18,7 +17,7 @@ from qdvmd.diagnosis.stopwatch import Stopwatch
 from qdvmd.dsp.resample import USABLE_BAND_PER_RATE
 from qdvmd.dsp.samples import Float32s
 from qdvmd.errors import TrainingError
-from qdvmd_train.datasets import Dataset, Record
+from qdvmd_train.datasets import Dataset, Record, known
 from qdvmd_train.qipo import Search, find_vmd_settings
 from qdvmd_train.recipe import Recipe
 from qdvmd_train.sampling import Sampler
@@ -119,7 +118,7 @@ def _channel_scales(windows: Float32s) -> list[float]:
 
 def _fit_quantile_map(train: Sequence[Record]) -> QuantileMap:
     """Robust scaling is monotone, so the quantile normalisation that follows it absorbs it."""
-    samples = np.hstack([record.samples for record in train if record.label != UNKNOWN])
+    samples = np.hstack([record.samples for record in known(train)])
     scores = np.linspace(ndtri(1e-5), ndtri(1 - 1e-5), _QUANTILES)
     values = np.quantile(samples, ndtr(scores), axis=1).T
     return QuantileMap(values=values.tolist(), scores=scores.tolist())

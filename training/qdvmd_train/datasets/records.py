@@ -1,5 +1,6 @@
 """What a data set is made of."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -56,3 +57,8 @@ class Dataset:
     @cached_property
     def classes(self) -> list[str]:
         return [label for label in dict.fromkeys(record.label for record in self.records) if label != UNKNOWN]
+
+
+def known(records: Iterable[Record]) -> list[Record]:
+    """Without the examples of what to refuse."""
+    return [record for record in records if record.label != UNKNOWN]

@@ -5,11 +5,11 @@ from time import perf_counter
 
 import numpy as np
 
-from qdvmd.bundle.schema import UNKNOWN, Precision, WaveformInput
+from qdvmd.bundle.schema import Precision, WaveformInput
 from qdvmd.diagnosis import Diagnoser
 from qdvmd.diagnosis.front_end import decompose
 from qdvmd.dsp.samples import Float32s, Float64s
-from qdvmd_train.datasets import Record
+from qdvmd_train.datasets import Record, known
 from qdvmd_train.evaluation import Judged, judge, score_records
 from qdvmd_train.fitting import POOLED_WINDOWS, Trained
 from qdvmd_train.recipe import AugmentSpec
@@ -46,10 +46,13 @@ class Measurements:
 def measure(trained: Trained) -> Measurements:
     manifest, split = trained.bundle.manifest, trained.split
     classes, calibration, model_input = manifest.classes, manifest.calibration, manifest.input
-    tested = [record for record in split.test if record.label != UNKNOWN]
-    records = tested or [record for record in split.validation if record.label != UNKNOWN]
+    tested = known(split.test)
+    records = tested or known(split.validation)
     diagnosers = {precision: Diagnoser(trained.bundle, precision=precision) for precision in PRECISIONS}
-    scored = {precision: score_records(diagnoser, records) for precision, diagnoser in diagnosers.items()}
+    if tested:
+        scored = trained.test_evidence
+    else:
+        scored = {precision: score_records(diagnoser, records) for precision, diagnoser in diagnosers.items()}
     sample, labels = Sampler(split.train, classes, model_input.window_samples, AugmentSpec(), 0).plain(
         _WINDOWS_A_CLASS * len(classes)
     )
